@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.22)
+project(acflow VERSION 0.1.0 DESCRIPTION "Basins of actor-critic mean dynamics" LANGUAGES CXX)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+option(ACFLOW_TESTS "Build the tests" OFF)
+option(ACFLOW_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+find_package(Threads REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(CLI11 REQUIRED)
+find_library(ACFLOW_CSV_LIBRARY csv REQUIRED)
+
+# What acflow's own sources need, and a consumer does not.
+add_library(acflow_internal INTERFACE)
+target_include_directories(acflow_internal INTERFACE ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR})
+target_link_libraries(acflow_internal INTERFACE fmt::fmt Boost::headers nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_options(acflow_internal INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi $<$<BOOL:${ACFLOW_WERROR}>:-Werror>>)
+
+add_library(acflow SHARED)
+add_library(acflow::acflow ALIAS acflow)
+foreach(module support expr model codegen jit backend analysis ensemble study io plot)
+  file(GLOB sources CONFIGURE_DEPENDS host/${module}/*.cpp)
+  target_sources(acflow PRIVATE ${sources})
+endforeach()
+target_include_directories(acflow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(acflow PUBLIC cxx_std_20)
+target_compile_options(acflow PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+target_link_libraries(acflow PUBLIC Eigen3::Eigen
+  PRIVATE $<BUILD_INTERFACE:acflow_internal> tomlplusplus::tomlplusplus ${ACFLOW_CSV_LIBRARY} ${CMAKE_DL_LIBS})
+set_source_files_properties(host/support/version.cpp PROPERTIES COMPILE_DEFINITIONS ACFLOW_VERSION="${PROJECT_VERSION}")
+
+include(cmake/EmbedKernels.cmake)
+include(cmake/Cuda.cmake OPTIONAL)
+
+file(GLOB sources CONFIGURE_DEPENDS host/cli/*.cpp)
+if(sources)
+  add_executable(acflow_program ${sources})
+  set_target_properties(acflow_program PROPERTIES OUTPUT_NAME acflow)
+  target_link_libraries(acflow_program PRIVATE acflow acflow_internal CLI11::CLI11)
+endif()
+
+if(ACFLOW_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

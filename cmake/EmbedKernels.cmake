@@ -1,0 +1,13 @@
+# Copies kernels/*.hpp into the library as text, so that an installed acflow compiles kernels without its sources.
+file(GLOB kernel_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_headers})
+set(entries "")
+foreach(header IN LISTS kernel_headers)
+  get_filename_component(name ${header} NAME)
+  file(READ ${header} text)
+  string(APPEND entries "{\"kernels/${name}\", R\"acflow(${text})acflow\"},\n")
+endforeach()
+set(embedded ${PROJECT_BINARY_DIR}/generated/kernel_headers.inc)
+file(WRITE ${embedded}.new "${entries}")
+file(COPY_FILE ${embedded}.new ${embedded} ONLY_IF_DIFFERENT)
+target_include_directories(acflow PRIVATE ${PROJECT_BINARY_DIR}/generated)

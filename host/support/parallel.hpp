@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace acflow {
+
+/// `requested`, or for 0 the number of cores that this process may use.
+int thread_count(int requested);
+
+/// Calls body(item, worker) for every item below `count`, with worker < thread_count(threads).
+/// Worker 0 is the calling thread. The first exception stops the loop and is thrown again here.
+void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t, int)>& body);
+
+}  // namespace acflow

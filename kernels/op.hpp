@@ -1,0 +1,30 @@
+// The operations of an expression graph, shared by the host's evaluator and the kernels'.
+#pragma once
+
+namespace acflow::kernels {
+
+enum class Op : unsigned char {
+  constant,
+  parameter,
+  variable,
+  negate,
+  exp,
+  log,
+  sqrt,
+  sin,
+  cos,
+  tanh,
+  sigmoid,
+  abs,
+  add,
+  subtract,
+  multiply,
+  divide,
+  power,
+  min,
+  max,
+  select,  ///< a >= 0 ? b : c
+  dot,     ///< a b + c d + ...
+};
+
+}  // namespace acflow::kernels

@@ -1,0 +1,19 @@
+// Models for tests, which run in the project's root.
+#pragma once
+
+#include <string>
+
+#include "acflow/model.hpp"
+
+namespace acflow::testing {
+
+inline Model example(const std::string& name) { return Model::load("examples/" + name + ".toml"); }
+inline Model hard_case(const std::string& name) { return Model::load("tests/data/hard/" + name + ".toml"); }
+
+/// x' = equation, with starts on [low, high].
+inline Model scalar_ode(const std::string& equation, double low, double high, const std::string& more = "") {
+  return Model::parse("variables = ['x']\n[equations]\nx = '" + equation + "'\n[region]\nx = [" +
+                      std::to_string(low) + ", " + std::to_string(high) + "]\n" + more);
+}
+
+}  // namespace acflow::testing
