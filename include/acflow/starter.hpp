@@ -1,0 +1,13 @@
+// Commented model files to start from.
+#pragma once
+
+#include <string>
+
+namespace acflow {
+
+enum class Starter { chain, closure, ode };
+
+/// The text of a model file that runs as it stands.
+std::string starter_model(Starter kind = Starter::chain);
+
+}  // namespace acflow
