@@ -16,6 +16,7 @@ enum class Op : unsigned char {
   tanh,
   sigmoid,
   abs,
+  weight,  ///< 2^a, saturating before it would overflow or vanish: a softmax weight
   add,
   subtract,
   multiply,

@@ -1,6 +1,7 @@
 // What each operation means in double precision on the host.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/op.hpp"
@@ -20,6 +21,7 @@ namespace acflow {
     case Op::tanh: return std::tanh(a);
     case Op::sigmoid: return 1 / (1 + std::exp(-a));
     case Op::abs: return std::abs(a);
+    case Op::weight: return std::exp2(std::clamp(a, -1000.0, 1000.0));
     case Op::add: return a + b;
     case Op::subtract: return a - b;
     case Op::multiply: return a * b;
