@@ -1,0 +1,13 @@
+// Checks starts that a user gives.
+#pragma once
+
+#include "acflow/run.hpp"
+
+namespace acflow {
+
+/// Throws InputError unless every row is finite, in the box and on the simplex, with valid parameter values.
+/// Rescales a law whose sum is within rounding of 1. `row_name` words a row's place; by default, "start 3".
+void check_starts(const Model& model, Starts& starts,
+                  const std::function<std::string(std::size_t)>& row_name = {});
+
+}  // namespace acflow
