@@ -1,4 +1,5 @@
-// A model as the user wrote it: tables of expressions over the parameters. Nothing here holds a parameter's value.
+// A model as the user wrote it: tables of expressions over the parameters. Nothing here holds a parameter's
+// value.
 #pragma once
 
 #include <array>
@@ -44,6 +45,7 @@ struct PlainOde {
   std::vector<Node> periods;
 };
 
+struct Rules;
 struct System;
 
 struct Definition {
@@ -55,6 +57,8 @@ struct Definition {
   /// Parameter i of the graph. The dotted constants, such as actor.temperature, are among them.
   std::vector<std::string> parameter_names;
   std::variant<ActorCritic, PlainOde> equations;
+  /// The parameters' defaults, the file's region and what must hold of the entries: model/rules.hpp.
+  std::shared_ptr<const Rules> rules;
 
   [[nodiscard]] const ActorCritic* actor_critic() const { return std::get_if<ActorCritic>(&equations); }
   [[nodiscard]] const PlainOde* plain_ode() const { return std::get_if<PlainOde>(&equations); }
@@ -75,5 +79,18 @@ struct ModelData {
   /// Where the values and the region come from: the file's expressions and what the user has set since.
   std::shared_ptr<const Origin> origin;
 };
+
+/// The index of a parameter. Throws InputError if there is none of that name.
+int parameter_index(const Definition& definition, const std::string& name);
+
+/// The indices of the named parameters and of all that follow them, as chain.timescale may follow `delta`, in
+/// order.
+std::vector<int> affected_parameters(const Model& model, const std::vector<std::string>& names);
+
+/// R_w: the radius of the ball that every critic enters.
+double critic_radius(const Model& model);
+
+/// The period of the forcing of a plain ODE, if the file gives one.
+std::optional<double> forcing_period(const Model& model);
 
 }  // namespace acflow
