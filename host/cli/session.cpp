@@ -1,0 +1,61 @@
+#include "cli/session.hpp"
+
+#include <fmt/format.h>
+
+#include "acflow/error.hpp"
+
+namespace acflow::cli {
+
+Session::Session(Arguments arguments, std::stop_token stop, std::shared_ptr<Cluster> cluster)
+    : arguments_(std::move(arguments)), stop_(std::move(stop)), cluster_(std::move(cluster)) {}
+
+const Model& Session::model() {
+  if (model_) return *model_;
+  Model model = Model::load(arguments_.model);
+  if (!arguments_.set.empty()) model = model.with(arguments_.set);
+  for (const NamedRange& axis : arguments_.region) model = model.with_region(axis.name, axis.range);
+  return model_.emplace(arguments_.reduced ? model.reduced() : model);
+}
+
+std::optional<Starts> Session::starts() {
+  if (arguments_.start.empty()) return std::nullopt;
+  const auto& coordinates = model().coordinates();
+  Starts starts;
+  for (const State& start : arguments_.start) {
+    if (start.size() != coordinates.size()) {
+      throw InputError(fmt::format("--start={} has {} values; give {}, for {}", fmt::join(start, ","),
+                                   start.size(), coordinates.size(), fmt::join(coordinates, ", ")));
+    }
+    starts.values.insert(starts.values.end(), start.begin(), start.end());
+  }
+  return starts;
+}
+
+void Session::configure(RunOptions& options) {
+  options.backend = arguments_.backend;
+  options.precision = arguments_.precision;
+  options.method = arguments_.method;
+  if (arguments_.tolerance) options.tolerance = arguments_.tolerance;
+  options.threads = arguments_.threads;
+  options.batch = arguments_.batch;
+  options.progress = [this](const Progress& progress) { progress_.show(progress); };
+  options.stop = stop_;
+  options.cluster = cluster_;
+}
+
+void Session::configure(EnsembleOptions& options) {
+  configure(static_cast<RunOptions&>(options));
+  options.samples = arguments_.samples.value_or(options.samples);
+  options.seed = arguments_.seed;
+  options.sampling = arguments_.sampling;
+  options.starts = starts();
+}
+
+void Session::configure(BasinsOptions& options) {
+  configure(static_cast<EnsembleOptions&>(options));
+  options.max_time = arguments_.max_time;
+  options.target_error = arguments_.target_error;
+  options.checkpoint = arguments_.checkpoint;
+}
+
+}  // namespace acflow::cli

@@ -1,0 +1,118 @@
+// The results of basins, integrate and compare, for people to read.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "acflow/output.hpp"
+#include "io/words.hpp"
+
+namespace acflow {
+namespace {
+
+std::string limit_set_block(const Model& model, const LimitSet& set, const std::string& share) {
+  return fmt::format("#{:<2} {}  {}\n{}\n", set.id, share, printable(io::limit_set_words(model, set)),
+                     io::limit_set_details(model, set).str(4));
+}
+
+void add_unfinished_row(io::Table& table, const std::string& label, std::uint64_t count,
+                        std::uint64_t samples, const std::string& meaning) {
+  if (count == 0) return;
+  const double share = static_cast<double>(count) / static_cast<double>(samples);
+  table.add(
+      {label, fmt::format("{} ({}) {}", io::counted(count, "start"), io::percent_text(share), meaning)});
+}
+
+std::string states_table(const IntegrateResult& result) {
+  const auto& coordinates = result.run.model.coordinates();
+  const std::size_t times = result.times.size();
+  const std::uint64_t rows = result.samples * times;
+  const std::uint64_t shown =
+      std::min<std::uint64_t>(rows <= listed_states ? rows : 20, result.states.size() / coordinates.size());
+  if (shown == 0) return {};
+
+  io::Table table("r");
+  std::vector<std::string> cells = {"start", "t"};
+  cells.insert(cells.end(), coordinates.begin(), coordinates.end());
+  table.add(cells);
+  for (std::uint64_t row = 0; row < shown; ++row) {
+    cells = {std::to_string(row / times), io::number_text(result.times[row % times], 7)};
+    for (std::size_t i = 0; i < coordinates.size(); ++i) {
+      cells.push_back(io::number_text(result.states[row * coordinates.size() + i], 7));
+    }
+    table.add(cells);
+  }
+  const std::string rest = shown < rows ? fmt::format("and {}: --out FILE.csv or FILE.npy keeps them all\n",
+                                                      io::counted(rows - shown, "more row"))
+                                        : "";
+  return table.str() + rest + '\n';
+}
+
+}  // namespace
+
+std::string to_text(const BasinsResult& result) {
+  const Model& model = result.run.model;
+  const auto attracting = std::ranges::count(result.attractors, true, &Attractor::stable);
+  const std::size_t others = result.attractors.size() - attracting;
+  std::string text =
+      result.partial ? "PARTIAL RESULT: the run was stopped, and only the finished starts count.\n" : "";
+  text += fmt::format("{}: {}{} from {}\n\n", printable(io::model_words(model)),
+                      io::counted(attracting, "attractor"),
+                      others > 0 ? " and " + io::counted(others, "other limit set") : "",
+                      io::counted(result.samples, "start"));
+  for (const Attractor& attractor : result.attractors) {
+    text += limit_set_block(model, attractor,
+                            "fraction " + io::fraction_words(attractor.fraction, attractor.interval));
+  }
+  for (const LimitSet& set : result.unreached) text += limit_set_block(model, set, "reached by no start:");
+
+  io::Table table;
+  add_unfinished_row(table, "undecided", result.undecided, result.samples,
+                     "had not settled when the budget ended");
+  add_unfinished_row(table, "diverged", result.diverged, result.samples,
+                     "still grew past radius " + io::number_text(result.escape_radius.value_or(0), 3));
+  add_unfinished_row(table, "failed", result.failed, result.samples,
+                     "met a point where the field has no value");
+  if (result.run.sampling && result.samples > 0) {
+    table.add({"missed", fmt::format("no basin with a fraction above {} (95%)",
+                                     io::number_text(result.missed_basin_bound, 2))});
+  }
+  table.add({"audit", io::audit_words(result.audit)});
+  io::add_run_rows(table, result.run, result.samples);
+  return text + table.str();
+}
+
+std::string to_text(const IntegrateResult& result) {
+  io::Table table;
+  add_unfinished_row(table, "undecided", result.undecided, result.samples, "ran out of steps");
+  add_unfinished_row(table, "diverged", result.diverged, result.samples, "blew up");
+  add_unfinished_row(table, "failed", result.failed, result.samples,
+                     "met a point where the field has no value");
+  io::add_run_rows(table, result.run, result.samples);
+  return fmt::format("{}: {} to t = {}\n\n{}{}", printable(io::model_words(result.run.model)),
+                     io::counted(result.samples, "start"), io::number_text(result.times.back(), 7),
+                     states_table(result), table.str());
+}
+
+std::string to_text(const CompareResult& result) {
+  const std::string_view backend = to_string(result.run.backend);
+  io::Table table;
+  table.add(
+      {"states", fmt::format("at t = {}: rms error {}, largest {}; {} beyond the allowed {}",
+                             io::number_text(result.until, 7), io::number_text(result.rms_error, 2),
+                             io::number_text(result.max_error, 2), io::count_text(result.state_disagreements),
+                             io::number_text(result.allowed_error, 2))});
+  table.add({"labels", result.label_disagreements
+                           ? fmt::format("{}; starts on basin boundaries may explain {}",
+                                         io::counted(*result.label_disagreements, "disagreement"),
+                                         io::count_text(result.allowed_label_disagreements))
+                           : "not compared: the model has no basins"});
+  table.add({"speed", fmt::format("{} took {} s and reference {} s: a ratio of {:.1f}", backend,
+                                  io::number_text(result.seconds, 3),
+                                  io::number_text(result.reference_seconds, 3), result.speed_ratio)});
+  io::add_run_rows(table, result.run, 0);
+  return fmt::format("{}: {} and reference {} on {}\n\n{}", printable(io::model_words(result.run.model)),
+                     backend, result.agree ? "agree" : "DISAGREE", io::counted(result.samples, "start"),
+                     table.str());
+}
+
+}  // namespace acflow
