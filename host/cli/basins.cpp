@@ -8,7 +8,15 @@ int run_basins(Session& session) {
   BasinsOptions options;
   session.configure(options);
   Publisher<BasinsResult> publisher(session);
-  return publisher.publish(basins(session.model(), options));
+  const auto labels = open_output(session, "--labels", session.arguments().labels, {".csv", ".npy", ".txt"});
+  options.keep_labels = labels != nullptr;
+
+  const BasinsResult result = basins(session.model(), options);
+  return publisher.publish(result, [&] {
+    if (!labels) return;
+    write_labels(*labels, result.labels);
+    labels->commit();
+  });
 }
 
 }  // namespace acflow::cli

@@ -14,11 +14,31 @@ std::string ending_of(const std::filesystem::path& file) {
   return ending;
 }
 
-std::shared_ptr<OutputFile> open_output(Session&, std::string_view option, const std::filesystem::path& file,
+std::shared_ptr<OutputFile> open_output(Session& session, std::string_view option,
+                                        const std::filesystem::path& file,
                                         const std::vector<std::string>& endings) {
   if (file.empty()) return nullptr;
-  throw InputError(
-      fmt::format("{} {}: give a file that ends in {}", option, file.string(), fmt::join(endings, " or ")));
+  std::error_code unreadable;
+  const bool is_stream = std::filesystem::is_other(file, unreadable) || file == "/dev/stdout";
+  if (!is_stream && std::ranges::find(endings, ending_of(file)) == endings.end()) {
+    throw InputError(fmt::format("{} {}: the ending chooses the format; use one of {}", option, file.string(),
+                                 fmt::join(endings, ", ")));
+  }
+  const Arguments& arguments = session.arguments();
+  for (const auto& [other, path] :
+       {std::pair("--out", arguments.out), std::pair("--labels", arguments.labels),
+        std::pair("--plot", arguments.plot), std::pair("--checkpoint", arguments.checkpoint)}) {
+    if (!is_stream && other != option && !path.empty() && same_file(file, path)) {
+      throw InputError(
+          fmt::format("{} and {} both name {}; give each a file of its own", option, other, file.string()));
+    }
+  }
+  return std::make_shared<OutputFile>(file, session.inputs());
+}
+
+void write_output(OutputFile& file, std::string_view text) {
+  file.write(text);
+  file.commit();
 }
 
 int print_result(Session& session, std::string_view text, const std::vector<std::string>& notes,

@@ -1,13 +1,10 @@
 // Where a result goes: standard output, and the files that the options name.
 #pragma once
 
+#include "acflow/files.hpp"
 #include "acflow/output.hpp"
 #include "cli/commands.hpp"
 #include "cli/session.hpp"
-
-namespace acflow {
-class OutputFile;
-}
 
 namespace acflow::cli {
 
@@ -39,8 +36,9 @@ class Publisher {
     out_ = open_output(session, "--out", session.arguments().out, endings);
   }
 
-  /// A partial result is printed, but replaces no file. Returns the exit status.
-  int publish(const Result& result) {
+  /// Returns the exit status. `write_more` writes the command's other files.
+  /// A partial result is printed, but replaces no file.
+  int publish(const Result& result, const std::function<void()>& write_more = {}) {
     bool partial = false;
     if constexpr (requires { result.partial; }) partial = result.partial;
     std::vector<std::string> notes;
@@ -50,6 +48,7 @@ class Publisher {
     const std::string text = format(result, session_.arguments().json ? ".json" : ".txt");
     try {
       if (!partial) write_files(result);
+      if (!partial && write_more) write_more();
     } catch (...) {
       print_result(session_, text, notes);
       throw;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "acflow/error.hpp"
+#include "acflow/files.hpp"
 
 namespace acflow::cli {
 
@@ -17,7 +18,15 @@ const Model& Session::model() {
   return model_.emplace(arguments_.reduced ? model.reduced() : model);
 }
 
+std::vector<std::filesystem::path> Session::inputs() {
+  std::vector<std::filesystem::path> files;
+  if (!arguments_.model.empty()) files = input_files(model());
+  if (!arguments_.starts.empty()) files.push_back(arguments_.starts);
+  return files;
+}
+
 std::optional<Starts> Session::starts() {
+  if (!arguments_.starts.empty()) return read_starts(arguments_.starts, model());
   if (arguments_.start.empty()) return std::nullopt;
   const auto& coordinates = model().coordinates();
   Starts starts;

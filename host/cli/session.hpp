@@ -17,6 +17,8 @@ class Session {
   const Model& model();
   /// From --start or --starts.
   std::optional<Starts> starts();
+  /// The files that the command reads, which no output may replace.
+  std::vector<std::filesystem::path> inputs();
 
   /// Copies what was given into `options`, with the progress bar and Ctrl-C. What was not given keeps its
   /// default. The overload is that of the nearest base, so a command sets only what is its own.

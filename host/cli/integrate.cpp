@@ -1,0 +1,77 @@
+#include "acflow/integrate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "acflow/error.hpp"
+#include "cli/publisher.hpp"
+
+namespace acflow::cli {
+namespace {
+
+/// JSON is built in memory, at about 60 bytes a value.
+constexpr double most_json_values = 5e7;
+
+std::uint64_t ensemble_size(const Model& model, const IntegrateOptions& options) {
+  if (!options.starts) return options.samples;
+  return options.starts->values.size() / (model.coordinates().size() + options.starts->parameters.size());
+}
+
+IntegrateResult integrate_to_file(const Model& model, IntegrateOptions options, OutputFile& file) {
+  StateWriter writer(file, model, ensemble_size(model, options),
+                     options.every ? output_times(options) : std::vector<double>());
+  options.sink = [&](std::uint64_t, std::span<const double> states) { writer.write(states); };
+  IntegrateResult result = integrate(model, options);
+  file.commit();
+  return result;
+}
+
+/// Keeps only the states that the table can show, so that memory stays flat.
+IntegrateResult integrate_to_table(const Model& model, IntegrateOptions options) {
+  const std::size_t room = listed_states * model.coordinates().size();
+  std::vector<double> kept;
+  options.sink = [&](std::uint64_t, std::span<const double> states) {
+    const auto part = states.first(std::min(states.size(), room - kept.size()));
+    kept.insert(kept.end(), part.begin(), part.end());
+  };
+  IntegrateResult result = integrate(model, options);
+  result.states = std::move(kept);
+  return result;
+}
+
+IntegrateResult integrate_to_json(const Model& model, const IntegrateOptions& options) {
+  const double values = static_cast<double>(ensemble_size(model, options)) *
+                        static_cast<double>(output_times(options).size() * model.coordinates().size());
+  if (values > most_json_values) {
+    throw InputError(fmt::format(
+        "{:.2g} values are more than the {:.0g} that JSON may hold; use --out FILE.npy or FILE.csv", values,
+        most_json_values));
+  }
+  return integrate(model, options);
+}
+
+}  // namespace
+
+int run_integrate(Session& session) {
+  const Arguments& arguments = session.arguments();
+  const Model& model = session.model();
+  IntegrateOptions options;
+  session.configure(options);
+  options.until = arguments.until.value_or(0);
+  options.every = arguments.every;
+  options.step = arguments.step;
+  const auto out = open_output(session, "--out", arguments.out, {".csv", ".npy", ".json"});
+  const bool json_file = out && ending_of(arguments.out) == ".json";
+
+  IntegrateResult result = out && !json_file             ? integrate_to_file(model, options, *out)
+                           : json_file || arguments.json ? integrate_to_json(model, options)
+                                                         : integrate_to_table(model, options);
+  if (json_file) {
+    write_output(*out, to_json(result));
+    result.states.clear();
+  }
+  return print_result(session, arguments.json ? to_json(result) : to_text(result), result.run.notes);
+}
+
+}  // namespace acflow::cli
