@@ -15,5 +15,8 @@ inline constexpr std::size_t parameters = 4096;
 inline constexpr std::size_t table_entries = std::size_t{1} << 22;
 inline constexpr std::size_t model_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t table_bytes = std::size_t{64} << 20;
+/// Of a file of starts.
+inline constexpr std::size_t starts_bytes = std::size_t{4} << 30;
+inline constexpr std::size_t columns = 8192;
 
 }  // namespace acflow::limits
