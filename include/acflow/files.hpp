@@ -17,7 +17,8 @@ Starts read_starts(const std::filesystem::path& file, const Model& model);
 std::vector<std::filesystem::path> input_files(const Model& model);
 
 /// A file that appears whole at commit(), or not at all. Make it before the work whose result it takes.
-/// A symbolic link is written through. A pipe or a device, such as /dev/stdout, is written directly.
+/// A symbolic link is written through. A pipe or a device, such as /dev/stdout, is written directly,
+/// and "-" is the standard output.
 class OutputFile {
  public:
   /// Throws InputError if the path cannot be written, or is one of `inputs` under any name.
@@ -50,7 +51,9 @@ class StateWriter {
  public:
   /// Without `times`, each start has one state: a CSV row, or an array [start, coordinate].
   /// With them, CSV rows begin with the columns `start` and `t`, and an array is [start, time, coordinate].
-  StateWriter(OutputFile& file, const Model& model, std::uint64_t samples, std::vector<double> times = {});
+  /// `threads` turn numbers into text; 0 means all cores.
+  StateWriter(OutputFile& file, const Model& model, std::uint64_t samples, std::vector<double> times = {},
+              int threads = 0);
   /// The next states, in order.
   void write(std::span<const double> states);
 
@@ -58,6 +61,7 @@ class StateWriter {
   OutputFile* file_;
   std::size_t width_;
   std::vector<double> times_;
+  int threads_;
   bool npy_;
   std::uint64_t rows_ = 0;
 };

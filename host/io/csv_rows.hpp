@@ -1,0 +1,47 @@
+// The rows and the numbers of a CSV text.
+#pragma once
+
+#include <csv.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace acflow {
+
+/// Goes through the rows that are not blank. With ' ' for `delimiter`, any run of spaces parts two fields.
+class CsvRows {
+ public:
+  CsvRows(std::string_view text, char delimiter);
+  CsvRows(const CsvRows&) = delete;
+  CsvRows& operator=(const CsvRows&) = delete;
+  ~CsvRows();
+
+  /// False at the end of the text.
+  bool next();
+  /// Trimmed, and without the empty ones at the end. They are valid until next().
+  [[nodiscard]] const std::vector<std::string_view>& fields() const { return fields_; }
+  /// The line on which the row ends.
+  [[nodiscard]] std::size_t line() const { return line_; }
+
+ private:
+  void parse_row();
+
+  std::string_view rest_;
+  char delimiter_;
+  csv_parser parser_{};
+  std::size_t line_ = 0;
+  bool row_ended_ = false;
+  std::string letters_;
+  std::vector<std::size_t> ends_;
+  std::vector<std::string_view> fields_;
+};
+
+/// A number with a decimal point or a decimal comma. The usual words for a missing value give NaN.
+std::optional<double> csv_number(std::string_view field);
+
+/// Of semicolon, tab, comma and space, the one that best parts the first rows into numbers.
+char csv_delimiter(std::string_view text);
+
+}  // namespace acflow
