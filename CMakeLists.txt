@@ -6,10 +6,12 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 option(ACFLOW_TESTS "Build the tests" OFF)
 option(ACFLOW_WERROR "Treat warnings as errors" OFF)
+option(ACFLOW_UNITY "Compile each module as one file: quicker from scratch, slower after an edit" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 find_package(Threads REQUIRED)
@@ -19,6 +21,7 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(cereal REQUIRED)
 find_library(ACFLOW_CSV_LIBRARY csv REQUIRED)
 
 # What acflow's own sources need, and a consumer does not.
@@ -27,31 +30,39 @@ target_include_directories(acflow_internal INTERFACE ${PROJECT_SOURCE_DIR}/host 
 target_link_libraries(acflow_internal INTERFACE fmt::fmt Boost::headers nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_options(acflow_internal INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi $<$<BOOL:${ACFLOW_WERROR}>:-Werror>>)
+# A project that fetches acflow may set no build type, and must still get a fast library.
+target_compile_options(acflow_internal INTERFACE $<$<CONFIG:>:-O2 -DNDEBUG>)
 
 add_library(acflow SHARED)
 add_library(acflow::acflow ALIAS acflow)
 foreach(module support expr model codegen jit backend analysis ensemble study io plot)
   file(GLOB sources CONFIGURE_DEPENDS host/${module}/*.cpp)
   target_sources(acflow PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${module})
 endforeach()
+set_target_properties(acflow PROPERTIES VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} UNITY_BUILD ${ACFLOW_UNITY} UNITY_BUILD_MODE GROUP)
 target_include_directories(acflow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(acflow PUBLIC cxx_std_20)
 target_compile_options(acflow PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 target_link_libraries(acflow PUBLIC Eigen3::Eigen
-  PRIVATE $<BUILD_INTERFACE:acflow_internal> tomlplusplus::tomlplusplus ${ACFLOW_CSV_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE $<BUILD_INTERFACE:acflow_internal> tomlplusplus::tomlplusplus cereal::cereal
+          ${ACFLOW_CSV_LIBRARY} ${CMAKE_DL_LIBS})
 set_source_files_properties(host/support/version.cpp PROPERTIES COMPILE_DEFINITIONS ACFLOW_VERSION="${PROJECT_VERSION}")
 
 include(cmake/EmbedKernels.cmake)
 include(cmake/Cuda.cmake OPTIONAL)
 
 file(GLOB sources CONFIGURE_DEPENDS host/cli/*.cpp)
-if(sources)
-  add_executable(acflow_program ${sources})
-  set_target_properties(acflow_program PROPERTIES OUTPUT_NAME acflow)
-  target_link_libraries(acflow_program PRIVATE acflow acflow_internal CLI11::CLI11)
-endif()
+add_executable(acflow_program ${sources})
+set_target_properties(acflow_program PROPERTIES OUTPUT_NAME acflow UNITY_BUILD ${ACFLOW_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(acflow_program PRIVATE acflow acflow_internal CLI11::CLI11)
+
+include(cmake/Mpi.cmake)
+include(cmake/Install.cmake)
 
 if(ACFLOW_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -16,3 +16,16 @@ foreach(folder IN LISTS folders)
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT ACFLOW_CACHE=${PROJECT_BINARY_DIR}/kernel-cache)
   include(${folder}/extra.cmake OPTIONAL)
 endforeach()
+
+# It builds the project again, with the options that reach the compiler as they are here, so that ccache can answer.
+set(cuda_settings OFF)
+if(ACFLOW_CUDA AND CMAKE_CUDA_COMPILER)
+  set(cuda_settings "ON OFF")
+endif()
+set(passed_on "")
+foreach(name ACFLOW_WERROR ACFLOW_UNITY CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER
+             CMAKE_CXX_FLAGS_RELEASE CMAKE_CUDA_COMPILER_LAUNCHER)
+  list(APPEND passed_on "-D${name}=${${name}}")
+endforeach()
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run.sh ${cuda_settings} ${passed_on})
+set_tests_properties(install PROPERTIES COST 1000)

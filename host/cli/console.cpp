@@ -31,11 +31,6 @@ void handle(int number, void (*handler)(int)) {
   sigaction(number, &action, nullptr);
 }
 
-bool is_ignored(int number) {
-  struct sigaction action {};
-  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
 void write_message(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 std::string duration_words(double seconds) {
@@ -86,9 +81,7 @@ std::stop_token stop_on_signals() {
     std::this_thread::sleep_for(1s);
     for (const int number : {SIGINT, SIGTERM}) handle(number, SIG_DFL);
   }).detach();
-  for (const int number : {SIGINT, SIGTERM}) {
-    if (!is_ignored(number)) handle(number, [](int) { sem_post(&signal_arrived); });
-  }
+  for (const int number : {SIGINT, SIGTERM}) handle(number, [](int) { sem_post(&signal_arrived); });
   return source.get_token();
 }
 

@@ -1,0 +1,17 @@
+# MPI lives in a module that the library loads only under a launcher. Any other run pays nothing for it, and works
+# where MPI is not installed.
+set(ACFLOW_MPI AUTO CACHE STRING "Split ensembles over MPI ranks: ON, OFF, or AUTO for on when MPI is found")
+if(ACFLOW_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  if(ACFLOW_MPI STREQUAL "AUTO")
+    find_package(MPI COMPONENTS CXX)
+  else()
+    find_package(MPI REQUIRED COMPONENTS CXX)
+  endif()
+endif()
+if(ACFLOW_MPI AND MPI_CXX_FOUND)
+  add_library(acflow_mpi MODULE host/mpi/transport.cpp)
+  set_target_properties(acflow_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  target_link_libraries(acflow_mpi PRIVATE acflow_internal MPI::MPI_CXX)
+  add_dependencies(acflow acflow_mpi)
+endif()
