@@ -139,7 +139,7 @@ class CsvStarts {
     const auto numbers =
         std::ranges::count_if(fields, [](std::string_view field) { return csv_number(field).has_value(); });
     const auto filled = std::ssize(fields) - std::ranges::count(fields, std::string_view());
-    return 2 * numbers >= filled;
+    return numbers == filled || (2 * numbers >= filled && filled >= std::ssize(model_.coordinates()));
   }
 
   /// The place of a name among the coordinates and parameters, or -1.
@@ -157,41 +157,43 @@ class CsvStarts {
   [[nodiscard]] std::vector<std::string> row_names() const {
     std::vector<std::string> names(rows_.fields().begin(), rows_.fields().end());
     if (names[0].starts_with("# ")) names[0].erase(0, 2);
-    if (names[0] == "#" && delimiter_ == ' ') names.erase(names.begin());
+    if (names[0] == "#" && delimiter_ == ' ' && names.size() > 1) names.erase(names.begin());
     return names;
   }
 
-  /// Passes over titles and comments. The header is the row among them that names the most coordinates, or
-  /// else the last, if it is as wide as the numbers.
+  /// How surely the row is the header: 0 for a title, 1 if it is only wide enough, more for each coordinate
+  /// named.
+  [[nodiscard]] std::size_t header_rank(const std::vector<std::string>& names) const {
+    const auto is_coordinate = [&](const std::string& name) {
+      return static_cast<std::size_t>(find(name)) < width_;
+    };
+    const std::size_t known = std::ranges::count_if(names, is_coordinate);
+    const std::size_t filled = names.size() - std::ranges::count(names, "");
+    if (known >= width_) return width_ + 1;
+    if (known > 0 && 2 * known >= filled) return known + 1;
+    return filled >= width_ && (known > 0 || !is_comment()) ? 1 : 0;
+  }
+
+  /// Passes over titles and comments, and keeps the header that is among them.
   void skip_to_numbers() {
     constexpr int most_rows = 1000;
-    std::ptrdiff_t most_known = 0;
+    std::size_t best = 0;
     for (int row = 0;; ++row) {
       if (row == most_rows || !rows_.next()) {
-        fail(0, fmt::format("no starts were found; give a row of numbers for each: {}",
-                            name_list(model_.coordinates())));
+        fail(0, "no starts were found; give a row of numbers for each: " + name_list(model_.coordinates()));
       }
+      if (rows_.fields().size() > limits::columns) fail_width(rows_.fields().size());
+      if (best > width_ && is_comment()) continue;
       const std::vector<std::string> names = row_names();
-      if (names.size() > limits::columns) fail_width(names.size());
-      const bool comment = is_comment();
-      const bool numbers = !comment && is_numbers();
-      if (numbers && (most_known > 0 || !take_numeric_header(names))) break;
-      if (most_known == std::ssize(model_.coordinates()) && !comment) break;
-      const auto known = std::ranges::count_if(
-          names, [&](const std::string& name) { return static_cast<std::size_t>(find(name)) < width_; });
-      const bool as_wide =
-          std::ssize(names) - std::ranges::count(names, "") >= std::ssize(model_.coordinates());
-      // A title that happens to hold a coordinate's name is no header.
-      const bool is_header =
-          known > most_known && 2 * known >= std::ssize(names) - std::ranges::count(names, "") - 1;
-      if (is_header || known == std::ssize(model_.coordinates()) ||
-          (most_known == 0 && as_wide && (!comment || delimiter_ != ' '))) {
+      if (best > width_ || (!is_comment() && is_numbers() && !take_numeric_header(names))) break;
+      if (const std::size_t rank = header_rank(names); rank > 0 && rank >= best) {
+        best = rank;
         header_ = names;
         header_line_ = rows_.line();
-        if (is_header || known == std::ssize(model_.coordinates())) most_known = known;
       }
     }
-    if (most_known == 0 && header_.size() > rows_.fields().size()) header_.clear();
+    // Spaces part the words of a title too.
+    if (best == 1 && delimiter_ == ' ' && header_.size() > rows_.fields().size()) header_.clear();
   }
 
   /// pandas heads columns 0, 1, 2, ... if they have no names.

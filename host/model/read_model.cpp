@@ -20,12 +20,42 @@ std::string_view line_of(std::string_view text, std::size_t number) {
   return text.substr(0, text.find_first_of("\r\n"));
 }
 
+/// The place of the last character of the TOML string that opens at `at`.
+std::size_t string_end(std::string_view text, std::size_t at) {
+  const char quote = text[at];
+  const std::string_view triple = quote == '"' ? R"(""")" : "'''";
+  const std::string_view close = text.substr(at).starts_with(triple) ? triple : triple.substr(0, 1);
+  for (at += close.size(); at < text.size() && !text.substr(at).starts_with(close); ++at) {
+    if (quote == '"' && text[at] == '\\') ++at;
+  }
+  return close == triple ? std::min(text.size(), text.find_first_not_of(quote, at)) - 1 : at;
+}
+
+/// toml++ limits the nesting of lists, but overflows the stack on a key of very many dotted parts.
+void limit_key_parts(std::string_view text, const std::filesystem::path& file) {
+  constexpr int most_parts = 16;
+  int parts = 1;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '#') at = std::min(text.size(), text.find('\n', at)) - 1;
+    if (letter == '"' || letter == '\'') at = string_end(text, at);
+    if (letter == ',' || letter == '=' || letter == '\n' || letter == '[') parts = 1;
+    if (letter == '.' && ++parts > most_parts) {
+      const auto line = static_cast<std::size_t>(std::ranges::count(text.substr(0, at), '\n')) + 1;
+      refuse(file, {in_quotes(line_of(text, line)), line},
+             fmt::format("more than the limit of {} parts are joined by dots; put commas between numbers",
+                         most_parts));
+    }
+  }
+}
+
 Model parse_model(std::string_view text, ModelSource source) {
   if (text.size() > limits::model_bytes) {
     refuse(source.file, {},
            fmt::format("the model is larger than the limit of {} MiB; {}", limits::model_bytes >> 20,
                        large_file_remedy));
   }
+  limit_key_parts(text, source.file);
   toml::table document;
   try {
     document = toml::parse(text);

@@ -67,7 +67,9 @@ class ClosureProbe {
     constexpr double round_off = 1e-12;
     for (std::size_t state = 0; state < law_.size(); ++state) {
       if (!std::isfinite(law_[state]) || law_[state] < -round_off) {
-        fail(closure_.places[state], fmt::format("it is {:.6g}", law_[state]), "keep it between 0 and 1");
+        fail(closure_.places[state],
+             std::isnan(law_[state]) ? "it is NaN" : fmt::format("it is {:.6g}", law_[state]),
+             "keep it between 0 and 1");
       }
     }
     const double sum = std::accumulate(law_.begin(), law_.end(), 0.0);

@@ -63,7 +63,8 @@ std::string suggest(std::string_view name, std::span<const std::string> known) {
   std::size_t least = std::min<std::size_t>(name.size() / 3, 2) + 1;
   for (const std::string& candidate : known) {
     const std::size_t distance = edit_distance(name, std::string_view(candidate).substr(0, longest_quote));
-    if (distance < least) nearest = &candidate;
+    const bool is_last_part = candidate.ends_with("." + std::string(name));
+    if (distance < least || (is_last_part && nearest == nullptr)) nearest = &candidate;
     least = std::min(least, distance);
   }
   const std::string choices = "the choices are " + name_list(known);
