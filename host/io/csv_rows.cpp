@@ -1,10 +1,15 @@
 #include "io/csv_rows.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
 #include <new>
+
+#include "acflow/error.hpp"
+#include "support/text.hpp"
 
 namespace acflow {
 namespace {
@@ -80,6 +85,26 @@ std::optional<double> csv_number(std::string_view field) {
   if (text.starts_with(typeset_minus)) text.replace(0, typeset_minus.size(), 1, '-');
   std::ranges::replace(text, ',', '.');
   return plain_number(text);
+}
+
+void DecimalMarks::see(std::string_view number, std::size_t line) {
+  const std::size_t mark =
+      std::ranges::find_if(number, [](char sign) { return sign == '.' || sign == ','; }) - number.begin();
+  if (mark == number.size()) return;
+  const bool is_comma = number[mark] == ',';
+  if (Sighting& first = is_comma ? comma_ : point_; first.line == 0) first = {std::string(number), line};
+  if (!is_comma || comma_is_decimal_) return;
+  const std::size_t lead = number.find_first_of("0123456789");
+  comma_is_decimal_ = lead >= mark || number[lead] == '0' || mark - lead > 3 || number.size() - mark != 4;
+}
+
+void DecimalMarks::check(const std::string& file) const {
+  if (comma_.line == 0 || (comma_is_decimal_ && point_.line == 0)) return;
+  const std::string cause = point_.line > 0 ? fmt::format("has a comma, but {} on line {} has a point",
+                                                          in_quotes(point_.text), point_.line)
+                                            : "may have a decimal comma or a thousands separator";
+  throw InputError(fmt::format("{}:{}: {} {}; write decimal points and no thousands separators", file,
+                               comma_.line, in_quotes(comma_.text), cause));
 }
 
 char csv_delimiter(std::string_view text) {

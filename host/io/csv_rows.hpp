@@ -41,6 +41,22 @@ class CsvRows {
 /// A number with a decimal point or a decimal comma. The usual words for a missing value give NaN.
 std::optional<double> csv_number(std::string_view field);
 
+/// Finds whether a file's commas and points are all decimal marks, or some may part thousands.
+class DecimalMarks {
+ public:
+  void see(std::string_view number, std::size_t line);
+  /// Throws InputError if the numbers seen have two readings.
+  void check(const std::string& file) const;
+
+ private:
+  struct Sighting {
+    std::string text;
+    std::size_t line = 0;
+  };
+  Sighting comma_, point_;
+  bool comma_is_decimal_ = false;
+};
+
 /// Of semicolon, tab, comma and space, the one that best parts the first rows into numbers.
 char csv_delimiter(std::string_view text);
 

@@ -49,38 +49,6 @@ bool names_bookkeeping(std::string_view name) {
   return std::ranges::count(known, loose) > 0 || loose.starts_with("unnamed");
 }
 
-/// Whether a file's commas and points are all decimal marks, or some may part thousands.
-class DecimalMarks {
- public:
-  void see(std::string_view number, std::size_t line) {
-    const std::size_t mark = number.find_first_of(".,");
-    if (mark == std::string_view::npos) return;
-    const bool is_comma = number[mark] == ',';
-    if (Sighting& first = is_comma ? comma_ : point_; first.line == 0) first = {std::string(number), line};
-    if (!is_comma || comma_is_decimal_) return;
-    const std::size_t lead = number.find_first_of("0123456789");
-    comma_is_decimal_ = lead >= mark || number[lead] == '0' || mark - lead > 3 || number.size() - mark != 4;
-  }
-
-  void check(const std::string& file) const {
-    if (comma_.line == 0 || (comma_is_decimal_ && point_.line == 0)) return;
-    const std::string cause = point_.line > 0 ? fmt::format("has a comma, but {} on line {} has a point",
-                                                            in_quotes(point_.text), point_.line)
-                                              : "may have a decimal comma or a thousands separator";
-    refuse(file, {"", comma_.line},
-           fmt::format("{} {}; write decimal points and no thousands separators", in_quotes(comma_.text),
-                       cause));
-  }
-
- private:
-  struct Sighting {
-    std::string text;
-    std::size_t line = 0;
-  };
-  Sighting comma_, point_;
-  bool comma_is_decimal_ = false;
-};
-
 class CsvStarts {
  public:
   CsvStarts(std::string_view text, const std::string& file, const Model& model)
@@ -130,16 +98,24 @@ class CsvStarts {
 
   [[nodiscard]] bool is_comment() const {
     const std::string_view first = rows_.fields()[0];
-    return (first.starts_with('#') || first.starts_with('%')) &&
-           (first.size() == 1 || first[1] == ' ' || !is_numbers());
+    if (!first.starts_with('#') && !first.starts_with('%')) return first.starts_with("```");
+    // "#2" may name a row, and "#DIV/0!" is a spreadsheet's failed cell.
+    return first.size() == 1 || first[1] == ' ' ||
+           !(is_numbers() || first.ends_with('!') || first.ends_with('?'));
   }
 
+  /// Whether the row is meant as a start, even a mistyped one.
   [[nodiscard]] bool is_numbers() const {
-    const FieldViews fields = rows_.fields();
-    const auto numbers =
-        std::ranges::count_if(fields, [](std::string_view field) { return csv_number(field).has_value(); });
-    const auto filled = std::ssize(fields) - std::ranges::count(fields, std::string_view());
-    return numbers == filled || (2 * numbers >= filled && filled >= std::ssize(model_.coordinates()));
+    std::size_t numbers = 0;
+    std::size_t filled = 0;
+    for (const std::string_view field : rows_.fields()) {
+      const bool figures = field.find_first_not_of("0123456789eE+-.,; \t[]()") == std::string_view::npos &&
+                           field.find_first_of("0123456789") != std::string_view::npos && field[0] != 'e' &&
+                           field[0] != 'E';
+      if (figures || csv_number(field)) ++numbers;
+      if (!field.empty()) ++filled;
+    }
+    return 2 * numbers > filled || (2 * numbers == filled && filled >= width_);
   }
 
   /// The place of a name among the coordinates and parameters, or -1.

@@ -90,6 +90,9 @@ TEST(StartsFile, NamesTheLineAndTheCause) {
   const std::string row = "0.5,-2,0.25,0.75\n";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "no starts"},
+      {"0.5,-2,0.25 0.75\n" + row, "f.csv:1: the row has 3 columns"},
+      {"0.5 -2 0.25 0.75\n" + row + row, "f.csv:1: the row has 1 columns"},
+      {row + "#DIV/0!,#DIV/0!,#DIV/0!,1\n", "f.csv:2: theta1: '#DIV/0!' is not a number"},
       {header, "no starts"},
       {header + "\n" + row + "1.5,0,0.5,0.5", "f.csv:4: theta1 = 1.5 is outside the box"},
       {"0,0,0.5,0.49", "f.csv:1: the law is off the simplex"},
