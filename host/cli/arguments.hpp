@@ -51,6 +51,7 @@ struct Arguments {
   std::optional<double> max_time, target_error;
   std::optional<double> until, every, step;
   bool shock = false;
+  std::vector<std::string> shock_along;
   /// Of `new`: "chain", "closure" or "ode".
   std::string kind;
   /// As typed, for SweepAxis::parse().

@@ -70,6 +70,7 @@ std::vector<OptionSyntax> all_options() {
     {"--max-time", "T", "A start that has not settled by then is undecided", assign(&A::max_time, read_positive)},
     {"--kind", "chain|closure|ode", "The kind of model (default chain)", assign(&A::kind, read_name)},
     {"--shock", "", "Also find the smallest push that leaves each basin", flag(&A::shock)},
+    {"--shock-along", "COORD", "As --shock, pushing only this coordinate, or theta, w or mu; repeatable", append(&A::shock_along, read_name), true},
   });
   group("Model", {
     {"--set", "NAME=VALUE", "Set a parameter, or a constant such as actor.temperature; repeatable", append(&A::set, read_parameter), true},
@@ -128,7 +129,7 @@ std::vector<CommandSyntax> command_syntax() {
   return {
       {"basins", "Where trajectories end, and from what share of the starts", run_basins,
        "examples/hub-spoke.toml -n 1e7",
-       options_named(ensemble + "max-time target-error shock labels plot checkpoint")},
+       options_named(ensemble + "max-time target-error shock shock-along labels plot checkpoint")},
       {"integrate", "Final states of an ensemble, or whole trajectories", run_integrate,
        "examples/hub-spoke.toml --until 20 --every 0.5 -n 100 --out paths.csv",
        options_named(ensemble + "until! every step plot")},

@@ -38,7 +38,7 @@ struct MapOptions : RunOptions {
   int height = 512;
   /// The side, in cells, of the boxes of the basin entropy.
   int box = 5;
-  /// Of the starts that find the attractors and measure the uncertainty exponent.
+  /// Chooses the cells that find the attractors and that the audit checks.
   std::uint64_t seed = 0;
   std::optional<double> max_time;
   /// Saves the rows here as they finish, and resumes from here if the file exists.
@@ -100,6 +100,11 @@ struct MapResult : BasinsResult {
 
 /// If the run is stopped, the result is `partial`: the rows that it did not finish hold label_undecided.
 MapResult basin_map(const Model& model, const MapOptions& options = {});
+
+/// The JSON leaves the labels out. The CSV has a row for each cell.
+std::string to_json(const MapResult& result);
+std::string to_text(const MapResult& result);
+std::string to_csv(const MapResult& result);
 
 /// The measures of a map, for any labels laid out like MapResult::labels. Cells that are undecided or outside
 /// belong to no basin.

@@ -66,4 +66,9 @@ struct PortraitResult {
 
 PortraitResult portrait(const Model& model, const PortraitOptions& options = {});
 
+std::string to_json(const PortraitResult& result);
+std::string to_text(const PortraitResult& result);
+/// The time series: a row for each trajectory and time, with the coordinates and the policy.
+std::string to_csv(const PortraitResult& result);
+
 }  // namespace acflow

@@ -41,9 +41,22 @@ struct ShockResult {
   std::vector<AttractorShock> shocks;
 };
 
+/// Throws InputError unless these are valid as ShockOptions::coordinates. Call it before a long run of
+/// basins().
+void check_shock_coordinates(const Model& model, const std::vector<std::string>& coordinates);
+
 ShockResult minimal_shocks(const Model& model, const ShockOptions& options = {});
 
 /// For the stable attractors of an earlier run, at its parameters and with its ids.
 ShockResult minimal_shocks(const BasinsResult& basins, const ShockOptions& options = {});
+
+/// The result of `basins --shock`.
+struct BasinsWithShocks : BasinsResult {
+  ShockResult shocks;
+};
+
+/// Those of the basins, and each attractor's shock.
+std::string to_json(const BasinsWithShocks& result);
+std::string to_text(const BasinsWithShocks& result);
 
 }  // namespace acflow

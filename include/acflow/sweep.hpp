@@ -101,10 +101,18 @@ struct SweepResult {
   std::vector<Threshold> thresholds;
   /// Only those with a count, ordered by `from`, `to`, `source` and `target`.
   std::vector<Tipping> tipping;
+  /// How many of each point's first starts the tipping probabilities count.
+  std::uint64_t tipping_samples = 0;
   /// The run was stopped, and `points` holds only the first ones.
   bool partial = false;
 };
 
 SweepResult sweep(const Model& model, const SweepOptions& options);
+
+std::string to_json(const SweepResult& result);
+std::string to_text(const SweepResult& result);
+/// A row for each attractor at each point, and for the undecided, diverged and failed starts where there are
+/// any.
+std::string to_csv(const SweepResult& result);
 
 }  // namespace acflow

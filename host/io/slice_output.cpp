@@ -1,0 +1,272 @@
+// Maps, portraits and shocks as JSON, as CSV and for people to read.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "acflow/output.hpp"
+#include "acflow/portrait.hpp"
+#include "acflow/shock.hpp"
+#include "io/json.hpp"
+#include "io/labels.hpp"
+#include "io/words.hpp"
+
+namespace acflow {
+namespace {
+
+void add_slice_fields(io::Json& json, const Slice& slice) {
+  for (const auto& [name, axis] : {std::pair("x", slice.x), std::pair("y", slice.y)}) {
+    json[name] = nullptr;
+    if (axis.coordinate.empty()) continue;
+    json[name] = {{"coordinate", axis.coordinate}, {"low", axis.range.low}, {"high", axis.range.high}};
+    if (axis.cells > 0) json[name]["cells"] = axis.cells;
+  }
+  json["fixed"] = slice.fixed;
+}
+
+io::Json json_limit_sets(const Model& model, const std::vector<LimitSet>& sets) {
+  io::Json json = io::Json::array();
+  for (const LimitSet& set : sets) json.push_back(io::json_limit_set(model, set));
+  return json;
+}
+
+/// The first few of the coordinates that `shown` picks, with their values.
+std::string coordinate_words(const Model& model, const State& values, const char* pattern,
+                             const std::function<bool(int)>& shown) {
+  std::vector<std::string> parts;
+  for (int i = 0; i < std::ssize(values); ++i) {
+    if (shown(i)) parts.push_back(fmt::format(fmt::runtime(pattern), model.coordinates()[i], values[i]));
+  }
+  constexpr std::size_t listed = 8;
+  const std::size_t more = parts.size() - std::min(parts.size(), listed);
+  parts.resize(parts.size() - more);
+  return io::join(parts) + (more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+void add_slice_rows(io::Table& table, const Model& model, const Slice& slice) {
+  for (const auto& [name, axis] : {std::pair("across", slice.x), std::pair("up", slice.y)}) {
+    if (axis.coordinate.empty()) continue;
+    table.add({name, fmt::format("{} from {} to {}", axis.coordinate, io::number_text(axis.range.low),
+                                 io::number_text(axis.range.high))});
+  }
+  const auto law = std::ssize(slice.fixed) - std::ssize(model.states());
+  const bool law_varies = model.is_reduced() || slice.x.index >= law || slice.y.index >= law;
+  const std::string held = coordinate_words(model, slice.fixed, "{} = {:.4g}", [&](int i) {
+    return i != slice.x.index && (slice.y.coordinate.empty() || i != slice.y.index) &&
+           (i < law || !law_varies);
+  });
+  if (!held.empty()) table.add({"held", held});
+}
+
+}  // namespace
+
+std::string to_json(const MapResult& result) {
+  io::Json json = io::json_record("map", result.run);
+  add_slice_fields(json, result.slice);
+  io::add_basins_fields(json, result);
+  json["outside"] = result.outside;
+  json["boundary_fraction"] = result.boundary_fraction;
+  json["basin_entropy"] = result.basin_entropy.entropy;
+  json["boundary_entropy"] = result.basin_entropy.boundary_entropy;
+  json["entropy_box"] = result.basin_entropy.box;
+  json["uncertainty_exponent"] = json["uncertainty"] = nullptr;
+  if (const auto& fit = result.uncertainty) {
+    io::Json scales = io::Json::array();
+    for (const auto& [epsilon, fraction] : fit->scales)
+      scales.push_back({{"epsilon", epsilon}, {"uncertain_fraction", fraction}});
+    json["uncertainty_exponent"] = fit->exponent;
+    json["uncertainty"] = {{"standard_error", fit->standard_error},
+                           {"boundary_dimension", 2 - fit->exponent},
+                           {"scales", scales}};
+  }
+  json["boundaries"] = io::Json::array();
+  for (const Boundary& each : result.boundaries)
+    json["boundaries"].push_back({{"between", each.between}, {"lines", each.lines}});
+  return io::dump(json, io::Layout::one_line);
+}
+
+std::string to_csv(const MapResult& result) {
+  const Slice& slice = result.slice;
+  io::CsvHeader header;
+  header.add(slice.x.coordinate);
+  header.add(slice.y.coordinate);
+  header.add_fixed("label");
+  std::string text = header.str();
+  std::vector<std::string> columns;
+  for (int column = 0; column < slice.x.cells; ++column)
+    columns.push_back(fmt::format("{},", slice.x.centre(column)));
+  for (int row = 0; row < slice.y.cells; ++row) {
+    const std::string y = fmt::format("{},", slice.y.centre(row));
+    for (int column = 0; column < slice.x.cells; ++column) {
+      text.append(columns[column])
+          .append(y)
+          .append(std::to_string(result.label(column, row)))
+          .push_back('\n');
+    }
+  }
+  return text;
+}
+
+std::string to_text(const MapResult& result) {
+  const Model& model = result.run.model;
+  io::Table sets("lrl");
+  for (const Attractor& each : result.attractors) {
+    sets.add({io::label_words(each.id), io::percent_text(each.fraction), io::limit_set_words(model, each)});
+    sets.add({"", "", io::state_words(model, each.lower, each.upper)});
+  }
+  for (const LimitSet& each : result.unreached)
+    sets.add({io::label_words(each.id), "0%", io::limit_set_words(model, each)});
+  for (const auto& [label, count] : io::unsettled_counts(result)) {
+    sets.add({io::label_words(label),
+              io::percent_text(static_cast<double>(count) / static_cast<double>(result.samples))});
+  }
+
+  io::Table table;
+  add_slice_rows(table, model, result.slice);
+  if (result.outside > 0)
+    table.add({"outside", io::counted(result.outside, "cell") + " lie off the simplex, and do not count"});
+  table.add({"boundary", io::percent_text(result.boundary_fraction) + " of the cells touch another basin"});
+  const BasinEntropy& entropy = result.basin_entropy;
+  table.add({"entropy",
+             fmt::format("{} over all boxes of {} x {} cells, {} over those on a boundary{}",
+                         io::number_text(entropy.entropy), entropy.box, entropy.box,
+                         io::number_text(entropy.boundary_entropy),
+                         entropy.boundary_entropy > std::numbers::ln2 ? ": above log 2, so fractal" : "")});
+  const auto& fit = result.uncertainty;
+  table.add({"uncertainty",
+             fit ? fmt::format("exponent {:.3f} +- {:.3f}: a boundary of dimension {:.2f} at this resolution",
+                               fit->exponent, fit->standard_error, 2 - fit->exponent)
+                 : "too little boundary to measure an exponent"});
+  table.add({"audit", io::audit_words(result.audit)});
+  io::add_run_rows(table, result.run, result.samples);
+  return fmt::format(
+      "{}{}: basins on {} x {} cells\n\n{}\n{}",
+      result.partial ? "PARTIAL RESULT: the run was stopped, and only the finished cells count.\n" : "",
+      printable(io::model_words(model)), result.slice.x.cells, result.slice.y.cells, sets.str(), table.str());
+}
+
+std::string to_json(const PortraitResult& result) {
+  io::Json json = io::json_record("portrait", result.run);
+  add_slice_fields(json, result.slice);
+  json["attractors"] = json_limit_sets(result.run.model, result.attractors);
+  json["until"] = result.times.back();
+  json["times"] = result.times;
+  for (const char* list : {"equilibria", "nullclines", "orbits", "trajectories"})
+    json[list] = io::Json::array();
+  for (const PortraitEquilibrium& each : result.equilibria) {
+    json["equilibria"].push_back({{"state", each.state},
+                                  {"stable", each.stability == PortraitEquilibrium::Stability::sink},
+                                  {"stability", to_string(each.stability)},
+                                  {"attractor", io::json_or_null(each.attractor)}});
+  }
+  for (const Nullcline& each : result.nullclines) {
+    json["nullclines"].push_back(
+        {{"coordinate", each.coordinate}, {"others_at_rest", each.others_at_rest}, {"lines", each.lines}});
+  }
+  for (const PortraitOrbit& each : result.orbits) json["orbits"].emplace_back()["states"] = each.states;
+  for (const Trajectory& each : result.trajectories) {
+    io::Json& entry =
+        json["trajectories"].emplace_back(io::Json{{"label", each.label}, {"states", each.states}});
+    if (result.run.model.is_actor_critic()) entry["policies"] = each.policies;
+  }
+  return io::dump(json, io::Layout::one_line);
+}
+
+std::string to_csv(const PortraitResult& result) {
+  const Model& model = result.run.model;
+  io::CsvHeader header;
+  for (const char* name : {"start", "label", "t"}) header.add_fixed(name);
+  for (const std::string& name : model.coordinates()) header.add(name);
+  for (const std::string& state : model.states()) {
+    for (const std::string& action : model.actions()) header.add(fmt::format("policy_{}_{}", state, action));
+  }
+  std::string text = header.str();
+  for (std::size_t start = 0; start < result.trajectories.size(); ++start) {
+    const Trajectory& each = result.trajectories[start];
+    for (std::size_t time = 0; time < each.states.size(); ++time) {
+      text += fmt::format("{},{},{},{}", start, each.label, result.times[time],
+                          fmt::join(each.states[time], ","));
+      for (std::size_t state = 0; state < model.states().size(); ++state) {
+        text += fmt::format(",{}", fmt::join(each.policies[time][state], ","));
+      }
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+std::string to_text(const PortraitResult& result) {
+  const Model& model = result.run.model;
+  io::Table ends("lrl");
+  for (std::int32_t label = label_failed; label < std::ssize(result.attractors); ++label) {
+    const auto count = std::ranges::count(result.trajectories, label, &Trajectory::label);
+    if (label < 0 && count == 0) continue;
+    ends.add({io::label_words(label), io::counted(count, "trajectory", "trajectories"),
+              label < 0 ? "" : io::limit_set_words(model, result.attractors[label])});
+  }
+  io::Table equilibria;
+  for (const PortraitEquilibrium& each : result.equilibria) {
+    equilibria.add({std::string(to_string(each.stability)),
+                    each.attractor ? io::label_words(*each.attractor) : "",
+                    io::state_words(model, each.state)});
+  }
+  io::Table table;
+  add_slice_rows(table, model, result.slice);
+  table.add({"data", fmt::format("{} and {}; --plot draws them, and --json or --out keeps them",
+                                 io::counted(result.nullclines.size(), "nullcline"),
+                                 io::counted(result.orbits.size(), "connecting orbit"))});
+  io::add_run_rows(table, result.run, 0);
+  return fmt::format("{}: {} to t = {}\n\n{}\n{}{}", printable(io::model_words(model)),
+                     io::counted(result.trajectories.size(), "trajectory", "trajectories"),
+                     io::number_text(result.times.back()), ends.str(),
+                     result.equilibria.empty() ? "" : "Equilibria\n" + equilibria.str(2) + '\n', table.str());
+}
+
+std::string to_json(const BasinsWithShocks& result) {
+  io::Json json = io::json_record("basins", result.run);
+  io::add_basins_fields(json, result);
+  // A push may lead to an attractor that the basins did not list.
+  for (std::size_t i = result.shocks.shocks.size(); i < result.shocks.attractors.size(); ++i) {
+    json["unreached"].push_back(io::json_limit_set(result.run.model, result.shocks.attractors[i]));
+  }
+  json["shocks"] = io::Json::array();
+  for (const AttractorShock& each : result.shocks.shocks) {
+    io::Json& entry = json["shocks"].emplace_back(io::Json{{"attractor", each.attractor}, {"size", nullptr}});
+    if (const auto& shock = each.shock) {
+      entry.update({{"size", shock->size},
+                    {"direction", shock->direction},
+                    {"from", shock->from},
+                    {"to", shock->to},
+                    {"target", shock->target}});
+    }
+    entry["searched"] = each.searched;
+  }
+  return io::dump(json);
+}
+
+std::string to_text(const BasinsWithShocks& result) {
+  const Model& model = result.run.model;
+  io::Table table;
+  for (const AttractorShock& each : result.shocks.shocks) {
+    const std::string name = io::label_words(each.attractor);
+    if (!each.shock) {
+      table.add({name, "none",
+                 each.searched > 0
+                     ? "no push up to " + io::number_text(each.searched, 3) + " leaves its basin"
+                     : "not searched: starts on the attractor itself stay undecided"});
+      continue;
+    }
+    const Shock& shock = *each.shock;
+    State push = shock.direction;
+    for (double& entry : push) entry *= shock.size;
+    table.add({name, io::number_text(shock.size, 5),
+               fmt::format("to {}, by {}", io::label_words(shock.target),
+                           coordinate_words(model, push, "{} {:+.3g}",
+                                            [&](int i) { return std::abs(shock.direction[i]) >= 0.02; }))});
+  }
+  return to_text(static_cast<const BasinsResult&>(result)) +
+         "\nMinimal shocks: the smallest push that leaves each basin\n" + table.str(2);
+}
+
+}  // namespace acflow

@@ -1,0 +1,285 @@
+// A sweep as JSON, as tidy CSV and for people to read.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "acflow/files.hpp"
+#include "acflow/output.hpp"
+#include "acflow/sweep.hpp"
+#include "io/json.hpp"
+#include "io/labels.hpp"
+#include "io/words.hpp"
+#include "support/parallel.hpp"
+
+namespace acflow {
+namespace {
+
+/// A large sweep's text costs as much as its ensembles, so it is made on all cores.
+std::string joined_pieces(std::size_t count, std::string_view separator,
+                          const std::function<std::string(std::size_t)>& piece) {
+  constexpr std::size_t block = 64;
+  std::vector<std::string> blocks((count + block - 1) / block);
+  parallel_for(blocks.size(), 0, [&](std::size_t index, int) {
+    for (std::size_t i = index * block; i < std::min(count, (index + 1) * block); ++i) {
+      blocks[index].append(i > 0 ? separator : "").append(piece(i));
+    }
+  });
+  return io::join(blocks, "");
+}
+
+std::string json_line(const io::Json& json) {
+  std::string line = io::dump(json, io::Layout::one_line);
+  line.pop_back();
+  return line;
+}
+
+io::Json json_threshold(const Threshold& threshold) {
+  return {{"parameter", threshold.parameter},
+          {"value", threshold.value},
+          {"kind", to_string(threshold.kind)},
+          {"accuracy", threshold.accuracy},
+          {"parameters", io::json_parameters(threshold.parameters)},
+          {"from", threshold.from},
+          {"to", threshold.to},
+          {"lost", threshold.lost},
+          {"gained", threshold.gained},
+          {"state", threshold.state},
+          {"description", threshold.description}};
+}
+
+std::string csv_number(const std::optional<double>& value) { return value ? fmt::format("{}", *value) : ""; }
+
+std::string sweep_rows(const SweepResult& result, std::size_t index) {
+  const SweepPoint& point = result.points[index];
+  const Model& model = result.run.model;
+  std::string lead = std::to_string(index);
+  for (const Parameter& parameter : point.parameters) lead += fmt::format(",{}", parameter.value);
+  lead += fmt::format(",{},{}", point.regime, point.samples);
+
+  std::string rows;
+  const auto add_set = [&](const LimitSet& set, std::uint64_t count, double fraction, Range interval) {
+    rows += fmt::format("{},{},{},{},{},{},{},{},{}", lead, set.id, to_string(set.kind), set.stable, count,
+                        fraction, interval.low, interval.high, csv_number(set.period));
+    if (model.is_actor_critic()) rows += fmt::format(",{},{}", set.mean_reward, set.entropy);
+    rows += fmt::format(",{},{},{}\n", fmt::join(set.state, ","), fmt::join(set.lower, ","),
+                        fmt::join(set.upper, ","));
+  };
+  for (const Attractor& each : point.attractors) add_set(each, each.count, each.fraction, each.interval);
+  for (const LimitSet& each : point.unreached) {
+    const double undecided = static_cast<double>(point.undecided) / static_cast<double>(point.samples);
+    add_set(each, 0, 0, {0, std::min(1.0, point.missed_basin_bound + undecided)});
+  }
+  const std::string empty(3 + (model.is_actor_critic() ? 2 : 0) + 3 * model.coordinates().size(), ',');
+  for (const auto& [label, count] : io::unsettled_counts(point)) {
+    rows += fmt::format("{},{},{},,{},{}{}\n", lead, label, io::label_words(label), count,
+                        static_cast<double>(count) / static_cast<double>(point.samples), empty);
+  }
+  return rows;
+}
+
+/// A row for each point, and a column for each attractor.
+std::string fraction_table(const SweepResult& result) {
+  std::vector<int> columns;
+  for (const Branch& branch : result.branches) columns.push_back(branch.id);
+  for (const SweepPoint& point : result.points) {
+    for (const auto& [label, count] : io::unsettled_counts(point)) {
+      if (std::ranges::count(columns, label) == 0) columns.push_back(label);
+    }
+  }
+  io::Table table("r");
+  std::vector<std::string> cells = {result.axes[0].parameter};
+  for (const int label : columns) cells.push_back(io::label_words(label));
+  table.add(cells);
+  for (const SweepPoint& point : result.points) {
+    std::map<int, std::uint64_t> counts;
+    for (const Attractor& each : point.attractors) counts[each.id] = each.count;
+    for (const LimitSet& each : point.unreached) counts[each.id] = 0;
+    for (const auto& [label, count] : io::unsettled_counts(point)) counts[label] = count;
+    cells = {io::number_text(point.parameters[0].value, 6)};
+    for (const int label : columns) {
+      cells.push_back(counts.contains(label) ? io::percent_text(static_cast<double>(counts[label]) /
+                                                                static_cast<double>(point.samples))
+                                             : "-");
+    }
+    table.add(cells);
+  }
+  return "Share of the starts\n" + table.str(2) + '\n';
+}
+
+std::string threshold_table(const SweepResult& result) {
+  if (result.thresholds.empty()) return "No threshold: the same attractors exist at all points.\n\n";
+  io::Table table;
+  for (const Threshold& each : result.thresholds) {
+    const bool sharp = each.accuracy <= 1e-6 * std::min(1.0, std::abs(each.value)) || each.accuracy < 1e-9;
+    const double value = std::abs(each.value) <= each.accuracy && sharp ? 0 : each.value;
+    table.add({fmt::format("{} = {}{}", each.parameter, io::number_text(value, 8),
+                           sharp ? "" : " +- " + io::number_text(each.accuracy, 2)),
+               std::string(to_string(each.kind)), each.description});
+  }
+  return "Thresholds\n" + table.str(2) + '\n';
+}
+
+/// The largest flows between attractors, in the order of the sweep.
+std::string tipping_table(const SweepResult& result) {
+  constexpr std::size_t listed = 12;
+  std::vector<Tipping> flows = result.tipping;
+  std::erase_if(flows, [](const Tipping& each) {
+    return each.source == each.target || each.source == label_undecided || each.target == label_undecided;
+  });
+  if (flows.empty()) return {};
+  const std::string title = flows.size() > listed
+                                ? fmt::format("Tipping: the {} largest of {} flows\n", listed, flows.size())
+                                : "Tipping\n";
+  std::ranges::stable_sort(flows, std::greater(), &Tipping::count);
+  flows.resize(std::min(flows.size(), listed));
+  std::ranges::stable_sort(flows, {}, &Tipping::from);
+  io::Table table("lrl");
+  for (const Tipping& each : flows) {
+    table.add({fmt::format("{} {} to {}", result.axes[0].parameter,
+                           io::number_text(result.points[each.from].parameters[0].value, 6),
+                           io::number_text(result.points[each.to].parameters[0].value, 6)),
+               io::percent_text(each.probability),
+               fmt::format("of the starts of {} go to {}", io::label_words(each.source),
+                           io::label_words(each.target))});
+  }
+  return title + table.str(2) + '\n';
+}
+
+/// A letter for each point, with the second parameter going up. A large grid is thinned.
+std::string regime_chart(const SweepResult& result) {
+  constexpr std::string_view letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz?";
+  const auto letter = [&](std::size_t regime) { return letters[std::min(regime, letters.size() - 1)]; };
+  io::Table legend("lrl");
+  for (std::size_t i = 0; i < result.regimes.size(); ++i) {
+    std::vector<std::string> ids;
+    for (const int id : result.regimes[i].attractors) ids.push_back(io::label_words(id));
+    legend.add({std::string(1, letter(i)), io::counted(result.regimes[i].points, "point"),
+                ids.empty() ? "no attractor" : io::join(ids)});
+  }
+  const SweepAxis& across = result.axes[0];
+  const std::size_t width = across.count;
+  const std::size_t row_step = (result.axes[1].count + 31) / 32;
+  io::Table chart("rl");
+  for (std::size_t row = (result.points.size() - 1) / width / row_step + 1; row-- > 0;) {
+    const std::size_t first = row * row_step * width;
+    std::string line;
+    for (std::size_t i = first; i < std::min(first + width, result.points.size()); i += (width + 79) / 80) {
+      line.append(width <= 16 ? 2 : 1, letter(result.points[i].regime));
+    }
+    chart.add({io::number_text(result.points[first].parameters[1].value), line});
+  }
+  chart.add({"", fmt::format("{} from {} to {}", across.parameter, io::number_text(across.first),
+                             io::number_text(across.last))});
+  std::map<ThresholdKind, std::size_t> kinds;
+  for (const Threshold& each : result.thresholds) ++kinds[each.kind];
+  std::vector<std::string> counts;
+  for (const auto& [kind, count] : kinds) counts.push_back(fmt::format("{} {}", count, to_string(kind)));
+  return fmt::format(
+      "Regimes: the attractors that exist\n{}\n  {}\n{}\nThresholds between neighbouring points: {}\n\n",
+      legend.str(2), printable(result.axes[1].parameter), chart.str(2),
+      counts.empty() ? "none" : io::join(counts) + " (--json lists them)");
+}
+
+}  // namespace
+
+std::string to_json(const SweepResult& result) {
+  io::Json json = io::json_record("sweep", result.run);
+  json["partial"] = result.partial;
+  json["samples"] = result.points[0].samples;
+  json["tipping_samples"] = result.tipping_samples;
+  for (const char* list : {"vary", "branches", "regimes"}) json[list] = io::Json::array();
+  for (const SweepAxis& axis : result.axes) {
+    json["vary"].push_back(
+        {{"parameter", axis.parameter}, {"logarithmic", axis.logarithmic}, {"values", axis.values()}});
+  }
+  for (const Branch& branch : result.branches) {
+    json["branches"].push_back({{"id", branch.id},
+                                {"kind", to_string(branch.kind)},
+                                {"stable", branch.stable},
+                                {"name", branch.name}});
+  }
+  for (const Regime& regime : result.regimes) {
+    json["regimes"].push_back({{"attractors", regime.attractors}, {"points", regime.points}});
+  }
+
+  // The long lists follow, with an entry on each line.
+  std::string text = io::dump(json);
+  text.resize(text.rfind("\n}"));
+  const auto add_list = [&](std::string_view name, std::size_t count,
+                            const std::function<std::string(std::size_t)>& entry) {
+    text += fmt::format(",\n  \"{}\": [\n    ", name);
+    text += joined_pieces(count, ",\n    ", entry);
+    text += "\n  ]";
+  };
+  add_list("thresholds", result.thresholds.size(),
+           [&](std::size_t i) { return json_line(json_threshold(result.thresholds[i])); });
+  add_list("points", result.points.size(), [&](std::size_t i) {
+    const SweepPoint& point = result.points[i];
+    io::Json entry = {{"parameters", io::json_parameters(point.parameters)}, {"regime", point.regime}};
+    io::add_basins_fields(entry, point);
+    return json_line(entry);
+  });
+  add_list("tipping", result.tipping.size(), [&](std::size_t i) {
+    const Tipping& each = result.tipping[i];
+    return fmt::format(
+        R"({{"from":{},"to":{},"source":{},"target":{},"count":{},"probability":{},"reverse_probability":{}}})",
+        each.from, each.to, each.source, each.target, each.count, each.probability, each.reverse_probability);
+  });
+  text += "\n}\n";
+  return text;
+}
+
+std::string to_csv(const SweepResult& result) {
+  const Model& model = result.run.model;
+  std::vector<std::string> fixed = {"regime", "samples",  "id",           "kind",          "stable",
+                                    "count",  "fraction", "fraction_low", "fraction_high", "period"};
+  if (model.is_actor_critic()) fixed.insert(fixed.end(), {"mean_reward", "entropy"});
+  io::CsvHeader header;
+  header.add_fixed("point");
+  for (const SweepAxis& axis : result.axes) header.add(axis.parameter);
+  for (const std::string& name : fixed) header.add_fixed(name);
+  for (const char* suffix : {"", "_lower", "_upper"}) {
+    for (const std::string& name : model.coordinates()) header.add(name + suffix);
+  }
+  return header.str() +
+         joined_pieces(result.points.size(), "", [&](std::size_t i) { return sweep_rows(result, i); });
+}
+
+std::string to_text(const SweepResult& result) {
+  std::vector<std::string> axes;
+  for (const SweepAxis& axis : result.axes) {
+    axes.push_back(fmt::format("{} from {} to {}", axis.parameter, io::number_text(axis.first, 6),
+                               io::number_text(axis.last, 6)));
+  }
+  std::string text =
+      result.partial ? "PARTIAL RESULT: the run was stopped, and only the finished points count.\n" : "";
+  text += printable(fmt::format("{}: {}; {} of {}", io::model_words(result.run.model),
+                                io::join(axes, " and "), io::counted(result.points.size(), "point"),
+                                io::counted(result.points[0].samples, "start")));
+  io::Table branches;
+  for (const Branch& branch : result.branches) {
+    branches.add({io::label_words(branch.id), branch.name + (branch.stable ? "" : " (does not attract)")});
+  }
+  text += "\n\n" + (result.branches.empty() ? "No attractor at any point.\n" : branches.str()) + '\n';
+  text += result.axes.size() == 2 ? regime_chart(result)
+                                  : fraction_table(result) + threshold_table(result) + tipping_table(result);
+
+  std::uint64_t starts = 0;
+  std::uint64_t undecided = 0;
+  std::uint64_t doubtful = 0;
+  for (const SweepPoint& point : result.points) {
+    starts += point.samples;
+    undecided += point.undecided;
+    doubtful += point.audit.passed ? 0 : 1;
+  }
+  io::Table table;
+  if (undecided > 0)
+    table.add({"undecided", io::counted(undecided, "start") + " had not settled when the budget ended"});
+  if (doubtful > 0)
+    table.add({"audit", "FAILED at " + io::counted(doubtful, "point") + "; --json says where"});
+  io::add_run_rows(table, result.run, starts);
+  return text + table.str();
+}
+
+}  // namespace acflow

@@ -1,0 +1,105 @@
+#include "study/pursuit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "acflow/error.hpp"
+
+namespace acflow {
+namespace {
+
+class Pursuit {
+ public:
+  Pursuit(const ParameterPath& path, LimitSet set, const std::vector<Change>& known,
+          const PursuitSettings& settings)
+      : path_(path), known_(known), settings_(settings), metric_(settings.metric), here_(std::move(set)) {}
+
+  Trace run() {
+    if (!here_.stable) return trace_;
+    halve_by_flow();
+    return trace_;
+  }
+
+ private:
+  enum class Fate { survives, gone, unsure };
+
+  /// Releases a start on the attractor at another position, and moves there if it finds the attractor again.
+  Fate flow_to(double position) {
+    const std::optional<Model> model = path_.at(position);
+    if (!model || settings_.flow.stop.stop_requested()) return Fate::unsure;
+    BasinsOptions options = settings_.flow;
+    options.starts = Starts{here_.state};
+    // A point of a heteroclinic cycle lies on a wall, and would never leave it.
+    for (int i = 0; here_.kind == Kind::heteroclinic && i < model->actor_size(); ++i) {
+      if (here_.walls[i] == 0) options.starts->values[i] *= 1 - 1e-4;
+    }
+    try {
+      const BasinsResult result = basins(*model, options);
+      if (result.partial || result.undecided > 0) return Fate::unsure;
+      if (result.attractors.empty() || metric_.unlikeness(here_, result.attractors[0]) > 0.3)
+        return Fate::gone;
+      here_ = result.attractors[0];
+    } catch (const Cancelled&) {
+      return Fate::unsure;
+    }
+    position_ = position;
+    return Fate::survives;
+  }
+
+  /// A step may fail for its length alone, so each success is followed by another try at the same length.
+  void halve_by_flow() {
+    double gone = 1;
+    for (int halvings = 0; halvings <= settings_.halvings && position_ < 1;) {
+      const double target = std::min(1.0, position_ + std::ldexp(1.0, -halvings));
+      const Fate fate = flow_to(target);
+      if (fate == Fate::gone) gone = target;
+      if (gone <= position_) gone = 1;
+      if (fate != Fate::survives) ++halvings;
+    }
+    end_before(gone, Cause::unknown);
+  }
+
+  /// The attractor ends between here and `limit`, unless it has reached the end of the path.
+  void end_before(double limit, Cause cause) {
+    if (position_ == 1) {
+      trace_.arrival = here_;
+      return;
+    }
+    if (adopt_known(limit)) return;
+    const double first = path_.value(position_);
+    const double last = path_.value(limit);
+    trace_.changes.push_back({cause, (first + last) / 2, std::abs(last - first) / 2, false, here_.state});
+  }
+
+  /// Ends the attractor in a threshold of an equilibrium that it is close to, if one lies before `limit`.
+  bool adopt_known(double limit) {
+    for (const Change& change : known_) {
+      const double position = path_.position(change.value);
+      if (position < position_ - 1e-7 || position > limit + 1e-7) continue;
+      const bool close = change.cause == Cause::hopf
+                             ? metric_.to_extent(change.state, here_) < 0.01 && metric_.size(here_) < 0.1
+                             : metric_.to_points(change.state, here_) < 0.02;
+      if (!close) continue;
+      trace_.changes.emplace_back(change).begins = false;
+      return true;
+    }
+    return false;
+  }
+
+  const ParameterPath& path_;
+  const std::vector<Change>& known_;
+  const PursuitSettings& settings_;
+  const StateMetric& metric_;
+  LimitSet here_;
+  double position_ = 0;
+  Trace trace_;
+};
+
+}  // namespace
+
+Trace follow_motion(const ParameterPath& path, const LimitSet& set, const std::vector<Change>& known,
+                    const PursuitSettings& settings) {
+  return Pursuit(path, set, known, settings).run();
+}
+
+}  // namespace acflow

@@ -1,0 +1,27 @@
+// Planes through the phase space, and lines on them.
+#pragma once
+
+#include "acflow/map.hpp"
+
+namespace acflow {
+
+/// The plane of two coordinates through the centre of the model's region; an empty name is chosen.
+/// With `allow_line`, a model with a single coordinate to vary gets a `y` with no name.
+Slice make_slice(const Model& model, const std::string& x, const std::string& y, bool allow_line = false);
+
+/// Writes the state at (x, y). Returns false if there is none, because the law would leave the simplex.
+bool slice_state(const Model& model, const Slice& slice, double x, double y, double* state);
+
+/// Where the law begins among the coordinates; for a plain ODE, their number.
+int law_offset(const Model& model);
+
+/// The place of a coordinate. Throws InputError for an unknown one.
+int coordinate_index(const Model& model, const std::string& name);
+
+/// A piece of a line, between two numbered vertices.
+using Segment = std::array<std::uint64_t, 2>;
+
+/// Joins segments at their shared vertices into few, long chains. A closed one ends where it begins.
+std::vector<std::vector<std::uint64_t>> join_segments(const std::vector<Segment>& segments);
+
+}  // namespace acflow
