@@ -7,6 +7,13 @@
 #include "acflow/error.hpp"
 
 namespace acflow::cli {
+namespace {
+
+bool names_standard_output(const std::filesystem::path& file) {
+  return file == "-" || file == "/dev/stdout" || file == "/dev/fd/1";
+}
+
+}  // namespace
 
 std::string ending_of(const std::filesystem::path& file) {
   std::string ending = file.extension().string();
@@ -19,7 +26,7 @@ std::shared_ptr<OutputFile> open_output(Session& session, std::string_view optio
                                         const std::vector<std::string>& endings) {
   if (file.empty()) return nullptr;
   std::error_code unreadable;
-  const bool is_stream = std::filesystem::is_other(file, unreadable) || file == "/dev/stdout";
+  const bool is_stream = std::filesystem::is_other(file, unreadable) || names_standard_output(file);
   if (!is_stream && std::ranges::find(endings, ending_of(file)) == endings.end()) {
     throw InputError(fmt::format("{} {}: the ending chooses the format; use one of {}", option, file.string(),
                                  fmt::join(endings, ", ")));
@@ -44,10 +51,16 @@ void write_output(OutputFile& file, std::string_view text) {
 int print_result(Session& session, std::string_view text, const std::vector<std::string>& notes,
                  bool partial) {
   session.clear_progress();
-  print(text);
+  // Data on standard output is for another program, and nothing may follow it.
+  const Arguments& arguments = session.arguments();
+  if (names_standard_output(arguments.out) || names_standard_output(arguments.labels)) {
+    say(text);
+  } else {
+    print(text);
+  }
   for (const std::string& note : notes) say(note);
   if (!partial) return exit_done;
-  say(session.arguments().checkpoint.empty()
+  say(arguments.checkpoint.empty()
           ? "stopped: the result is partial, and no output file was written"
           : "stopped: the result is partial; the same command resumes from the checkpoint");
   return exit_failed;

@@ -67,7 +67,9 @@ class Publisher {
   }
 
   void write_files(const Result& result) {
-    if (out_) write_output(*out_, format(result, ending_of(session_.arguments().out)));
+    const std::string ending = ending_of(session_.arguments().out);
+    if (out_)
+      write_output(*out_, format(result, ending.empty() && session_.arguments().json ? ".json" : ending));
   }
 
   Session& session_;

@@ -1,0 +1,48 @@
+// The pieces that results are told in.
+#include <gmock/gmock.h>
+
+#include "acflow/output.hpp"
+#include "fixtures.hpp"
+#include "io/words.hpp"
+
+namespace acflow::testing {
+namespace {
+
+TEST(Table, LinesUpInAnyScript) {
+  io::Table table("lr");
+  table.add({"状態", "1"});
+  table.add({"e\u0301te\u0301", "22"});
+  table.add({"plain", "333"});
+  EXPECT_EQ(table.str(), "状態     1\ne\u0301te\u0301     22\nplain  333\n");
+}
+
+TEST(Table, ShowsControlCharactersAndBrokenTextAsEscapes) {
+  EXPECT_EQ(printable("a\x1b[0m\n\xff\u009b é"), R"(a\x1b[0m\x0a\xff\xc2\x9b é)");
+  EXPECT_EQ(printable(std::string_view("a\0b", 3)), R"(a\x00b)");
+}
+
+TEST(Words, NumbersNeverClaimMoreThanIsKnown) {
+  EXPECT_EQ(io::count_text(4'294'967'296'007), "4,294,967,296,007");
+  EXPECT_EQ(io::number_text(-0.0), "0");
+  EXPECT_EQ(io::percent_text(0.99999), ">99.9%");
+  EXPECT_EQ(io::percent_text(1e-9), "<0.1%");
+  EXPECT_EQ(io::fraction_words(0.20714, {0.20689, 0.20731}), "0.2071 (95%: 0.2068 to 0.2074)");
+}
+
+TEST(Words, StatesThatActAlikeShareALine) {
+  const Model model = example("retail-vet");
+  EXPECT_THAT(io::policy_words(model, {{0.25, 0.75}, {1, 0}, {0.25, 0.75}}),
+              ::testing::ElementsAre("retail_safe 25.0%, vet_push 75.0% in hub, booking",
+                                     "retail_safe 100% in health"));
+}
+
+TEST(Words, APartialResultAndItsUndecidedStartsAreMarked) {
+  const Model model = scalar_ode("-x", 0, 1);
+  const BasinsResult result{
+      .run = {.model = model, .region = model.region()}, .samples = 8, .undecided = 8, .partial = true};
+  EXPECT_THAT(to_text(result), ::testing::StartsWith("PARTIAL RESULT"));
+  EXPECT_THAT(to_text(result), ::testing::HasSubstr("8 starts (100%) had not settled"));
+}
+
+}  // namespace
+}  // namespace acflow::testing
