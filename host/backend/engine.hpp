@@ -115,6 +115,13 @@ class Engine {
   [[nodiscard]] virtual double compile_seconds() const = 0;
 };
 
+/// This process is number `turn` of `ranks` that see the same GPUs. It takes GPUs turn, turn + ranks, ...,
+/// or if there are fewer than ranks, GPU turn % their number.
+struct GpuShare {
+  int turn = 0;
+  int ranks = 1;
+};
+
 /// What an engine is made for.
 struct EngineRequest {
   Model model;
@@ -124,6 +131,7 @@ struct EngineRequest {
   /// About how many starts will run, and the stages that will run first, for `automatic` to choose by.
   std::uint64_t workload = 0;
   std::vector<Stage> stages;
+  GpuShare gpus;
 };
 
 /// The requested backend, or for `automatic` the fastest that works; `notes` gets the reason for a fall back.
