@@ -18,10 +18,22 @@ std::uint64_t ensemble_size(const Model& model, const IntegrateOptions& options)
   return options.starts->values.size() / (model.coordinates().size() + options.starts->parameters.size());
 }
 
+/// Makes the run also keep its first `room` values in `kept`.
+void keep_first(IntegrateOptions& options, std::size_t room, std::vector<double>& kept) {
+  options.sink = [room, &kept, next = options.sink](std::uint64_t first, std::span<const double> states) {
+    const auto part = states.first(std::min(states.size(), room - kept.size()));
+    kept.insert(kept.end(), part.begin(), part.end());
+    if (next) next(first, states);
+  };
+}
+
 IntegrateResult integrate_to_file(const Model& model, IntegrateOptions options, OutputFile& file) {
   StateWriter writer(file, model, ensemble_size(model, options),
                      options.every ? output_times(options) : std::vector<double>());
-  options.sink = [&](std::uint64_t, std::span<const double> states) { writer.write(states); };
+  options.sink = [&writer, next = options.sink](std::uint64_t first, std::span<const double> states) {
+    writer.write(states);
+    if (next) next(first, states);
+  };
   IntegrateResult result = integrate(model, options);
   file.commit();
   return result;
@@ -29,12 +41,8 @@ IntegrateResult integrate_to_file(const Model& model, IntegrateOptions options, 
 
 /// Keeps only the states that the table can show, so that memory stays flat.
 IntegrateResult integrate_to_table(const Model& model, IntegrateOptions options) {
-  const std::size_t room = listed_states * model.coordinates().size();
   std::vector<double> kept;
-  options.sink = [&](std::uint64_t, std::span<const double> states) {
-    const auto part = states.first(std::min(states.size(), room - kept.size()));
-    kept.insert(kept.end(), part.begin(), part.end());
-  };
+  keep_first(options, listed_states * model.coordinates().size(), kept);
   IntegrateResult result = integrate(model, options);
   result.states = std::move(kept);
   return result;
@@ -63,14 +71,25 @@ int run_integrate(Session& session) {
   options.step = arguments.step;
   const auto out = open_output(session, "--out", arguments.out, {".csv", ".npy", ".json"});
   const bool json_file = out && ending_of(arguments.out) == ".json";
-
-  IntegrateResult result = out && !json_file             ? integrate_to_file(model, options, *out)
-                           : json_file || arguments.json ? integrate_to_json(model, options)
-                                                         : integrate_to_table(model, options);
-  if (json_file) {
-    write_output(*out, to_json(result));
-    result.states.clear();
+  const bool as_json = json_file || (arguments.json && !out);
+  const auto plot = open_plot(session);
+  std::vector<double> drawn;
+  if (plot && !as_json) {
+    const std::uint64_t states =
+        options.every ? plotted_trajectories * output_times(options).size() : plotted_final_states;
+    keep_first(options, states * model.coordinates().size(), drawn);
   }
+
+  IntegrateResult result = as_json ? integrate_to_json(model, options)
+                           : out   ? integrate_to_file(model, options, *out)
+                                   : integrate_to_table(model, options);
+  if (json_file) write_output(*out, to_json(result));
+  if (plot) {
+    if (!as_json) result.states.swap(drawn);
+    write_output(*plot, to_plot(result, {plot_format(arguments.plot)}));
+    if (!as_json) result.states.swap(drawn);
+  }
+  if (json_file) result.states.clear();
   return print_result(session, arguments.json ? to_json(result) : to_text(result), result.run.notes);
 }
 

@@ -43,6 +43,13 @@ std::shared_ptr<OutputFile> open_output(Session& session, std::string_view optio
   return std::make_shared<OutputFile>(file, session.inputs());
 }
 
+std::shared_ptr<OutputFile> open_plot(Session& session) {
+  const std::filesystem::path& path = session.arguments().plot;
+  auto file = open_output(session, "--plot", path, {".png", ".svg", ".pdf"});
+  if (file) require_gnuplot(plot_format(path));
+  return file;
+}
+
 void write_output(OutputFile& file, std::string_view text) {
   file.write(text);
   file.commit();

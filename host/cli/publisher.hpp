@@ -3,6 +3,7 @@
 
 #include "acflow/files.hpp"
 #include "acflow/output.hpp"
+#include "acflow/plot.hpp"
 #include "cli/commands.hpp"
 #include "cli/session.hpp"
 
@@ -17,6 +18,9 @@ std::string ending_of(const std::filesystem::path& file);
 std::shared_ptr<OutputFile> open_output(Session& session, std::string_view option,
                                         const std::filesystem::path& file,
                                         const std::vector<std::string>& endings);
+
+/// Opens the file of --plot likewise, and makes sure that gnuplot can draw it.
+std::shared_ptr<OutputFile> open_plot(Session& session);
 
 /// Writes the whole of a file, and puts it in its place.
 void write_output(OutputFile& file, std::string_view text);
@@ -34,6 +38,7 @@ class Publisher {
     std::vector<std::string> endings = {".json", ".txt"};
     if constexpr (has_csv) endings.emplace_back(".csv");
     out_ = open_output(session, "--out", session.arguments().out, endings);
+    plot_ = open_plot(session);
   }
 
   /// Returns the exit status. `write_more` writes the command's other files.
@@ -49,6 +54,10 @@ class Publisher {
     try {
       if (!partial) write_files(result);
       if (!partial && write_more) write_more();
+      if constexpr (requires { to_plot(result); }) {
+        if (!partial && plot_)
+          write_output(*plot_, to_plot(result, {plot_format(session_.arguments().plot)}));
+      }
     } catch (...) {
       print_result(session_, text, notes);
       throw;
@@ -73,7 +82,7 @@ class Publisher {
   }
 
   Session& session_;
-  std::shared_ptr<OutputFile> out_;
+  std::shared_ptr<OutputFile> out_, plot_;
 };
 
 }  // namespace acflow::cli

@@ -1,0 +1,398 @@
+// The figures of sweep and fastslow: results along a parameter.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "acflow/error.hpp"
+#include "acflow/fastslow.hpp"
+#include "acflow/sweep.hpp"
+#include "io/words.hpp"
+#include "plot/gnuplot.hpp"
+#include "plot/palette.hpp"
+#include "plot/plane.hpp"
+#include "plot/scale.hpp"
+
+namespace acflow::plot {
+namespace {
+
+constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+
+/// A quantity along a parameter, with a band around it. `value` is missing where there is none.
+struct Sample {
+  double parameter, value;
+  Range band;
+};
+
+void add_curve(Panel& panel, const std::vector<Sample>& samples, Colour colour, Shape shape = Shape::line) {
+  Stroke line;
+  Stroke band;
+  const auto close_band = [&] { panel.add({Shape::area, colour, 1, 0.25}, std::exchange(band, {})); };
+  for (const Sample& sample : samples) {
+    line.push_back({sample.parameter, sample.value});
+    if (std::isnan(sample.value)) {
+      close_band();
+    } else {
+      band.insert(band.begin() + std::ptrdiff_t(band.size() / 2),
+                  {{sample.parameter, sample.band.low}, {sample.parameter, sample.band.high}});
+    }
+  }
+  close_band();
+  panel.add({shape, colour, 1.3}, line);
+  panel.add({Shape::dot, colour, samples.size() <= 40 ? 3.2 : 1.3}, std::move(line));
+}
+
+/// A line across the panel, whose ranges must be fixed.
+void add_rule(Panel& panel, double parameter, Shape shape) {
+  const Range range = *panel.y.range;
+  panel.add({shape, dark_grey, 0.7}, Stroke{{parameter, range.low}, {parameter, range.high}});
+}
+
+const LimitSet* branch_at(const SweepPoint& point, int id) {
+  if (const auto found = std::ranges::find(point.attractors, id, &Attractor::id);
+      found != point.attractors.end())
+    return &*found;
+  const auto found = std::ranges::find(point.unreached, id, &LimitSet::id);
+  return found == point.unreached.end() ? nullptr : &*found;
+}
+
+/// The share of a point's starts with this label; missing where the attractor does not exist.
+Sample share_at(const SweepPoint& point, int label) {
+  const double parameter = point.parameters[0].value;
+  if (label < 0) {
+    const auto count = label == label_undecided  ? point.undecided
+                       : label == label_diverged ? point.diverged
+                                                 : point.failed;
+    const double share = double(count) / double(point.samples);
+    return {parameter, share, {share, share}};
+  }
+  const auto found = std::ranges::find(point.attractors, label, &Attractor::id);
+  if (found != point.attractors.end()) return {parameter, found->fraction, found->interval};
+  return {parameter, branch_at(point, label) != nullptr ? 0 : missing, {}};
+}
+
+/// The branches, and the kinds of unfinished start that occur, with their names.
+std::vector<std::pair<int, std::string>> sweep_labels(const SweepResult& result) {
+  std::vector<std::pair<int, std::string>> labels;
+  for (const Branch& branch : result.branches)
+    labels.emplace_back(branch.id, fmt::format("#{} {}", branch.id, branch.name));
+  for (const int label : {label_undecided, label_diverged, label_failed}) {
+    if (std::ranges::any_of(result.points,
+                            [&](const SweepPoint& point) { return share_at(point, label).value > 0; })) {
+      labels.emplace_back(label, label_name(label));
+    }
+  }
+  return labels;
+}
+
+/// At the point nearest to the model's own values, the attractors have the colours of its other figures.
+Palette sweep_palette(const SweepResult& result, const PlotOptions& options) {
+  const auto nearest = std::ranges::min_element(result.points, {}, [&](const SweepPoint& point) {
+    double distance = 0;
+    for (std::size_t i = 0; i < result.axes.size(); ++i) {
+      const SweepAxis& axis = result.axes[i];
+      distance += std::abs(point.parameters[i].value - result.run.model.parameter(axis.parameter)) /
+                  std::max(std::abs(axis.last - axis.first), 1e-300);
+    }
+    return distance;
+  });
+  Palette palette(limit_sets_of(*nearest), options);
+  for (const Branch& branch : result.branches) {
+    if (branch.stable) palette.include(branch.id);
+  }
+  return palette;
+}
+
+std::string threshold_name(ThresholdKind kind) {
+  return kind == ThresholdKind::hopf    ? "Hopf"
+         : kind == ThresholdKind::other ? "change"
+                                        : std::string(to_string(kind));
+}
+
+/// The coordinate along which the attractors differ most; for an actor-critic model, one of the actor's.
+int telling_coordinate(const SweepResult& result) {
+  std::vector<LimitSet> sets;
+  for (const SweepPoint& point : result.points) {
+    for (const LimitSet& set : limit_sets_of(point))
+      sets.push_back({.state = set.state, .lower = set.lower, .upper = set.upper});
+  }
+  return spread_order(result.run.model, sets, 1)[0];
+}
+
+void add_sweep_line(Figure& figure, const SweepResult& result, const Palette& palette) {
+  const SweepAxis& axis = result.axes[0];
+  const int coordinate = telling_coordinate(result);
+  Panel shares{.x = {.logarithmic = axis.logarithmic}, .y = {"basin fraction", Range{-0.04, 1.04}}};
+  Panel places{.x = {.label = axis.parameter, .logarithmic = axis.logarithmic},
+               .y = {coordinate_label(result.run.model, coordinate)}};
+  for (const auto& [label, name] : sweep_labels(result)) {
+    std::vector<Sample> fractions;
+    std::vector<Sample> states;
+    for (std::size_t i = 0; i < result.points.size(); ++i) {
+      const SweepPoint& point = result.points[i];
+      fractions.push_back(share_at(point, label));
+      const LimitSet* set = label < 0 ? nullptr : branch_at(point, label);
+      const Range extent =
+          set != nullptr ? Range{set->lower[coordinate], set->upper[coordinate]} : Range{missing, missing};
+      states.push_back({point.parameters[0].value, (extent.low + extent.high) / 2, extent});
+    }
+    const Colour colour = label == label_undecided ? grey : palette(label);
+    const Shape shape = label == label_undecided ? Shape::dashed : Shape::line;
+    add_curve(shares, fractions, colour, shape);
+    add_curve(places, states, colour);
+    // A branch goes on from its last grid point to the threshold at which it ends.
+    for (const Threshold& threshold : result.thresholds) {
+      const bool lost = std::ranges::count(threshold.lost, label) > 0;
+      if (lost == (std::ranges::count(threshold.gained, label) > 0) || threshold.state.empty() ||
+          threshold.kind == ThresholdKind::other)
+        continue;
+      const Sample& last = states[lost ? threshold.from : threshold.to];
+      places.add({Shape::dotted, colour, 1.3},
+                 Stroke{{last.parameter, last.value}, {threshold.value, threshold.state[coordinate]}});
+    }
+    figure.explain({shape, colour, 1.8}, name);
+  }
+  shares.add({.opacity = 0}, Stroke{{axis.first, 0}, {axis.last, 0}});
+  fix_ranges(shares);
+  places.x.range = shares.x.range;
+  fix_ranges(places);
+
+  std::vector<Threshold> thresholds = result.thresholds;
+  std::ranges::sort(thresholds, {}, &Threshold::value);
+  const Scale scale(shares, 0);
+  std::array<double, 3> free_from{-1, -1, -1};
+  for (const Threshold& threshold : thresholds) {
+    for (Panel* panel : {&shares, &places}) add_rule(*panel, threshold.value, Shape::dashed);
+    // Above the frame, on the lowest line that has room.
+    const double place = scale.share(threshold.value);
+    const auto line =
+        std::ranges::find_if(free_from, [&](double from) { return place >= from; }) - free_from.begin();
+    if (line == std::ssize(free_from)) continue;
+    free_from.at(line) = place + 0.115;
+    shares.notes.push_back({threshold_name(threshold.kind) + " " + figure_number(threshold.value, 5),
+                            {threshold.value, 1.04},
+                            Align::centre,
+                            {0, 6 + 9. * double(line)},
+                            ink,
+                            7});
+    shares.headroom = std::max(shares.headroom, 9. * double(line + 1));
+  }
+  figure.rows = {{150, {std::move(shares)}}, {120, {std::move(places)}}};
+  figure.caption = {
+      "Above: the share of the starts that each attractor takes, with its 95% interval. Below: where it "
+      "lies, and its "
+      "extent if it moves. Dashed lines are thresholds."};
+}
+
+/// The grid's cells reach half a step beyond its ends.
+Axis grid_axis(const SweepAxis& axis) {
+  const auto [low, high] = std::minmax(axis.first, axis.last);
+  const double steps = 2. * std::max(1, axis.count - 1);
+  if (!axis.logarithmic)
+    return {axis.parameter, Range{low - (high - low) / steps, high + (high - low) / steps}};
+  const double factor = std::pow(high / low, 1 / steps);
+  return {axis.parameter, Range{low / factor, high * factor}, true};
+}
+
+Panel grid_panel(const SweepResult& result, const std::function<Colour(const SweepPoint&)>& colour) {
+  const SweepAxis& x = result.axes[0];
+  const SweepAxis& y = result.axes[1];
+  Panel panel{.x = grid_axis(x),
+              .y = grid_axis(y),
+              .image = {x.count, std::vector<Colour>(std::size_t(x.count) * y.count, white)}};
+  for (int i = 0; i < int(result.points.size()); ++i) {
+    const int column = x.first <= x.last ? i % x.count : x.count - 1 - i % x.count;
+    const int row = y.first <= y.last ? i / x.count : y.count - 1 - i / x.count;
+    panel.image.pixels[row * x.count + column] = colour(result.points[i]);
+  }
+  return panel;
+}
+
+/// The point of a regime that lies farthest from the other regimes and from the edges.
+const SweepPoint& heart_of(const SweepResult& result, int regime) {
+  const int width = result.axes[0].count;
+  const int size = int(result.points.size());
+  std::vector<int> depth(size);
+  const auto at = [&](int i, bool inside) { return inside && i >= 0 && i < size ? depth[i] : 0; };
+  for (int i = 0; i < size; ++i) {
+    if (result.points[i].regime == regime)
+      depth[i] = 1 + std::min(at(i - 1, i % width > 0), at(i - width, true));
+  }
+  for (int i = size - 1; i >= 0; --i)
+    depth[i] = std::min(depth[i], 1 + std::min(at(i + 1, (i + 1) % width > 0), at(i + width, true)));
+  const int deepest = std::ranges::max(depth);
+  std::vector<int> best;
+  for (int i = 0; i < size; ++i) {
+    if (depth[i] == deepest) best.push_back(i);
+  }
+  return result.points[best[best.size() / 2]];
+}
+
+void add_sweep_plane(Figure& figure, const SweepResult& result, const Palette& palette) {
+  constexpr std::size_t most_panels = 9;
+  Panel regimes = grid_panel(result, [](const SweepPoint& point) { return regime_colour(point.regime); });
+  regimes.title = "Regimes: which attractors exist";
+  for (std::size_t regime = 0; regime < result.regimes.size(); ++regime) {
+    const std::string letter = char('A' + regime % 26) + (regime < 26 ? "" : std::to_string(regime / 26));
+    const auto& ids = result.regimes[regime].attractors;
+    const auto& at = heart_of(result, int(regime)).parameters;
+    regimes.notes.push_back({.text = letter, .at = {at[0].value, at[1].value}, .size = 9, .bold = true});
+    figure.explain({Shape::area, regime_colour(regime)},
+                   letter + (ids.empty() ? ": no attractor" : fmt::format(": #{}", fmt::join(ids, ", #"))));
+  }
+  constexpr std::array<Shape, 4> shapes{Shape::square, Shape::circle, Shape::triangle, Shape::diamond};
+  constexpr std::array<Colour, 4> fills{ink, white, grey, light_grey};
+  for (const ThresholdKind kind :
+       {ThresholdKind::wall, ThresholdKind::fold, ThresholdKind::hopf, ThresholdKind::other}) {
+    Stroke marks;
+    for (const Threshold& threshold : result.thresholds) {
+      if (threshold.kind == kind)
+        marks.push_back({threshold.parameters[0].value, threshold.parameters[1].value});
+    }
+    const Style style{shapes.at(int(kind)), fills.at(int(kind)), result.points.size() > 1000 ? 1.3 : 2.5};
+    if (!marks.empty())
+      figure.explain({style.shape, style.colour, 3.5},
+                     kind == ThresholdKind::other ? "other threshold" : threshold_name(kind) + " threshold");
+    regimes.add(style, std::move(marks));
+  }
+  figure.rows = {{230, {std::move(regimes)}}};
+  figure.legend_after = 1;
+
+  std::vector<Panel> panels;
+  const auto labels = sweep_labels(result);
+  for (const auto& entry : labels) {
+    if (panels.size() == most_panels) break;
+    const Colour full = entry.first < 0 ? dark_grey : palette(entry.first);
+    // On past the attractor's own colour into shade, for more steps that the eye can tell apart.
+    const auto shade = [&](double share) {
+      return share < 0.7 ? blend(white, full, 0.08 + 0.92 * share / 0.7)
+                         : blend(full, black, 1.5 * (share - 0.7));
+    };
+    Panel& panel = panels.emplace_back(grid_panel(result, [&](const SweepPoint& point) {
+      const double share = share_at(point, entry.first).value;
+      return std::isnan(share) || (entry.first < 0 && share == 0) ? white : shade(share);
+    }));
+    panel.title = entry.second;
+    for (int step = 0; step <= 50; ++step) panel.colour_scale.push_back(shade(step / 50.));
+  }
+  const std::size_t columns = panels.size() == 4 ? 2 : 3;
+  figure.add_grid(std::move(panels), columns, 90);
+  figure.caption = {
+      "The small panels show each attractor's basin fraction, and are white where it does not exist."};
+  if (labels.size() > most_panels)
+    figure.caption[0] += fmt::format(" {} of {} are shown.", most_panels, labels.size());
+}
+
+Panel error_panel(Figure& figure, const FastSlowResult& result, const Axis& timescale) {
+  Panel panel{.title = "Distance between the exact and the reduced flow",
+              .x = timescale,
+              .y = {.label = "distance", .logarithmic = true}};
+  Stroke tracking;
+  Stroke distance;
+  // Below this is rounding, which would stretch the axis over many empty decades.
+  const auto shown = [](double error) { return error > 1e-10 ? error : missing; };
+  for (const TimescaleComparison& row : result.timescales) {
+    tracking.push_back({row.timescale, shown(row.tracking_error)});
+    distance.push_back({row.timescale, shown(row.attractor_distance)});
+  }
+  const auto add = [&](const Stroke& stroke, const Style& marker, const std::string& name) {
+    if (std::ranges::all_of(stroke, [](const Point& point) { return std::isnan(point[1]); })) return;
+    panel.add({Shape::line, ink, 0.9}, stroke);
+    panel.add(marker, stroke);
+    figure.explain(marker, name);
+  };
+  add(tracking, {Shape::circle, ink, 2.5}, "tracking error up to t = " + io::number_text(result.until));
+  add(distance, {Shape::square, white, 3}, "distance of the global attractors");
+  if (panel.series.empty()) {
+    panel.y = {.range = Range{0, 1}, .ticks = std::vector<Tick>{}};
+    panel.notes.push_back(
+        {"zero at every timescale", {std::sqrt(timescale.range->low * timescale.range->high), 0.5}});
+  }
+  fix_ranges(panel);
+  if (tracking.size() > 1 && !std::isnan(tracking[0][1])) {
+    const Style guide{Shape::line, light_grey, 2};
+    const Point first = tracking.front();
+    const double last = tracking.back()[0];
+    panel.series.insert(panel.series.begin(), {guide, {{first, {last, first[1] * last / first[0]}}}});
+    figure.explain(guide, "first order");
+  }
+  return panel;
+}
+
+}  // namespace
+}  // namespace acflow::plot
+
+namespace acflow {
+
+std::string to_plot(const SweepResult& result, const PlotOptions& options) {
+  using namespace plot;
+  if (result.points.empty()) throw InputError("the sweep has no finished point to draw");
+  std::vector<std::string> varied;
+  for (const SweepAxis& axis : result.axes) varied.push_back(axis.parameter);
+  Figure figure{.title = fmt::format("{}: attractors along {}{}", io::model_words(result.run.model),
+                                     fmt::join(varied, " and "), result.partial ? " (partial run)" : "")};
+  (result.axes.size() == 1 ? add_sweep_line : add_sweep_plane)(figure, result,
+                                                               sweep_palette(result, options));
+  figure.caption[0] += " At each point " + starts_caption(result.run, result.points[0].samples) +
+                       parameter_caption(result.run.model, varied);
+  return draw(figure, options.format);
+}
+
+std::string to_plot(const FastSlowResult& result, const PlotOptions& options) {
+  using namespace plot;
+  if (result.timescales.empty()) throw InputError("the result has no timescale to draw");
+  const Model& model = result.run.model;
+  const Axis timescale{"timescale of the population",
+                       Range{std::min(result.timescale, result.timescales.front().timescale) / 1.4,
+                             std::max(result.timescale, result.timescales.back().timescale) * 1.4},
+                       true};
+  Figure figure{.title = io::model_words(model) + ": exact against reduced dynamics"};
+  const Palette palette({result.reduced_attractors.begin(), result.reduced_attractors.end()}, options);
+  Panel shares{.title = "Basin fractions (dashed: reduced)",
+               .x = timescale,
+               .y = {"basin fraction", Range{-0.04, 1.04}}};
+  const auto add_share = [&](std::optional<int> id, Colour colour) {
+    std::vector<Sample> samples;
+    for (const TimescaleComparison& row : result.timescales) {
+      Sample& sample = samples.emplace_back(Sample{row.timescale, 0, {}});
+      for (const AttractorShare& share : row.attractors) {
+        if (share.reduced_id != id) continue;
+        sample.value += share.attractor.fraction;
+        sample.band = {sample.band.low + share.attractor.interval.low,
+                       std::min(1., sample.band.high + share.attractor.interval.high)};
+      }
+    }
+    const bool any = std::ranges::any_of(samples, [](const Sample& sample) { return sample.value > 0; });
+    if (any) add_curve(shares, samples, colour);
+    return any;
+  };
+  for (const Attractor& attractor : result.reduced_attractors) {
+    const Colour colour = palette(attractor.id);
+    shares.add({Shape::dashed, colour, 0.8}, Stroke{{timescale.range->low, attractor.fraction},
+                                                    {timescale.range->high, attractor.fraction}});
+    add_share(attractor.id, colour);
+    figure.explain({Shape::line, colour, 1.8}, limit_set_label(model, attractor));
+  }
+  if (add_share(std::nullopt, ink))
+    figure.explain({Shape::line, ink, 1.8}, "attractors that the reduced system lacks");
+  Panel errors = error_panel(figure, result, timescale);
+  for (Panel* panel : {&errors, &shares}) {
+    add_rule(*panel, result.timescale, Shape::dotted);
+    if (!result.breakdown) continue;
+    const Series unsafe{{Shape::area, 0xececec},
+                        {rectangle({result.breakdown->timescale, timescale.range->high}, *panel->y.range)}};
+    panel->series.insert(panel->series.begin(), unsafe);
+  }
+  figure.explain({Shape::dotted, dark_grey, 0.7},
+                 "the model's own timescale, " + io::number_text(result.timescale));
+  if (result.breakdown)
+    figure.explain({Shape::area, 0xececec},
+                   "the reduction is unsafe from " + io::number_text(result.breakdown->timescale));
+  figure.rows = {{160, {std::move(errors), std::move(shares)}}};
+  figure.caption = {"At each timescale " + starts_caption(result.run, result.samples)};
+  return draw(figure, options.format);
+}
+
+}  // namespace acflow

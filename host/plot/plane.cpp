@@ -1,0 +1,162 @@
+#include "plot/plane.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "io/words.hpp"
+#include "model/definition.hpp"
+
+namespace acflow::plot {
+
+std::string coordinate_label(const Model& model, int coordinate) {
+  const std::string& name = model.coordinates()[coordinate];
+  if (!model.is_actor_critic()) return name;
+  if (coordinate < model.actor_size()) return name + " (actor)";
+  return name + (coordinate < model.actor_size() + model.critic_size() ? " (critic)" : " (population)");
+}
+
+std::string limit_set_label(const Model& model, const LimitSet& set) {
+  return fmt::format("#{} {}", set.id, io::limit_set_words(model, set));
+}
+
+std::string label_name(int label) {
+  return label == label_diverged ? "diverged" : label == label_failed ? "failed" : "undecided";
+}
+
+std::string parameter_caption(const Model& model, const std::vector<std::string>& except) {
+  // A parameter that follows a varied one, as chain.timescale may follow `delta`, has no one value either.
+  std::vector<std::string> varied;
+  for (const int index : affected_parameters(model, except)) {
+    varied.push_back(model.data().definition->parameter_names[index]);
+  }
+  std::vector<std::string> parts;
+  for (const Parameter& parameter : model.parameters()) {
+    const bool dotted = parameter.name.find('.') != std::string::npos;
+    if ((dotted && parameter.value == 1) || std::ranges::count(varied, parameter.name) > 0) continue;
+    parts.push_back(parameter.name + " = " + io::number_text(parameter.value, 6));
+  }
+  return parts.empty() ? "" : "Parameters: " + io::join(parts) + ". ";
+}
+
+std::string starts_caption(const RunRecord& run, std::uint64_t samples) {
+  return io::counted(samples, "start") +
+         (run.sampling ? ", uniform on " + io::region_words(run.model, run.region) + ". " : ", as given. ");
+}
+
+Style limit_set_style(const LimitSet& set, Colour colour) {
+  if (set.kind == Kind::equilibrium || set.points.size() < 2) {
+    if (set.stable) return {Shape::circle, colour, marker_size};
+    const auto any = [&](double sign) {
+      return std::ranges::any_of(set.eigenvalues, [&](auto value) { return sign * value.real() > 1e-9; });
+    };
+    return !any(1) ? marginal_style : any(-1) ? saddle_style : source_style;
+  }
+  const Colour shown = set.stable ? colour : dark_grey;
+  if (set.kind == Kind::cycle || set.kind == Kind::heteroclinic)
+    return {set.stable ? Shape::line : Shape::dashed, shown, 1.8};
+  return {Shape::dot, shown, set.points.size() > 300 ? 1.5 : 2.5};
+}
+
+void wrap_angle(Stroke& stroke, int dimension, const Model& model, int coordinate) {
+  const auto period = coordinate < 0 ? std::nullopt : model.period(coordinate);
+  if (!period) return;
+  const Range range = model.region().axes[coordinate].range;
+  const double low = (range.low + range.high - *period) / 2;
+  Stroke wrapped;
+  for (Point point : stroke) {
+    double& angle = point.at(dimension);
+    if (angle < low || angle > low + *period) angle -= *period * std::floor((angle - low) / *period);
+    if (!wrapped.empty() && std::abs(angle - wrapped.back().at(dimension)) > *period / 2) {
+      // Both pieces run on to the edge.
+      const Point last = wrapped.back();
+      const double jump = std::copysign(*period, angle - last.at(dimension));
+      const double edge = jump > 0 ? low : low + *period;
+      const double share = (edge - last.at(dimension)) / (angle - jump - last.at(dimension));
+      Point crossing{std::lerp(last[0], point[0], share), std::lerp(last[1], point[1], share)};
+      crossing.at(dimension) = edge;
+      wrapped.insert(wrapped.end(), {crossing, {std::nan(""), std::nan("")}});
+      crossing.at(dimension) += jump;
+      wrapped.push_back(crossing);
+    }
+    wrapped.push_back(point);
+  }
+  stroke = std::move(wrapped);
+}
+
+std::vector<int> spread_order(const Model& model, const std::vector<LimitSet>& sets, int least) {
+  std::vector<int> candidates(model.is_actor_critic() ? std::max(least, model.actor_size())
+                                                      : model.coordinates().size());
+  std::iota(candidates.begin(), candidates.end(), 0);
+  std::ranges::stable_sort(candidates, std::greater{}, [&](int i) {
+    std::vector<double> values{sets.empty() ? 0 : sets[0].state[i]};
+    for (const LimitSet& set : sets) {
+      for (const State* state : {&set.state, &set.lower, &set.upper}) {
+        if (!state->empty()) values.push_back((*state)[i]);
+      }
+    }
+    return float(std::ranges::max(values) - std::ranges::min(values));
+  });
+  return candidates;
+}
+
+Plane Plane::showing(const Model& model, const std::vector<LimitSet>& sets) {
+  if (model.coordinates().size() == 1) return {model, 0, -1};
+  const std::vector<int> candidates = spread_order(model, sets, 2);
+  return {model, std::min(candidates[0], candidates[1]), std::max(candidates[0], candidates[1])};
+}
+
+Panel Plane::panel() const {
+  Panel panel{.x = {coordinate_label(model_, x_)}};
+  if (y_ < 0) {
+    panel.y = {.range = Range{-1, 1}, .ticks = std::vector<Tick>{}};
+    return panel;
+  }
+  panel.y.label = coordinate_label(model_, y_);
+  if (!model_.is_actor_critic()) return panel;
+  const double radius = model_.parameter("actor.radius");
+  for (const int dimension : {0, 1}) {
+    if ((dimension == 0 ? x_ : y_) >= model_.actor_size()) continue;
+    Axis& axis = dimension == 0 ? panel.x : panel.y;
+    axis.range = {-1.1 * radius, 1.1 * radius};
+    axis.bounds = {-radius, radius};
+  }
+  return panel;
+}
+
+Stroke Plane::trace(const std::vector<State>& states) const {
+  Stroke stroke;
+  for (const State& state : states) stroke.push_back({state[x_], y_ < 0 ? 0 : state[y_]});
+  wrap_angle(stroke, 0, model_, x_);
+  wrap_angle(stroke, 1, model_, y_);
+  return stroke;
+}
+
+void Plane::add(Panel& panel, const LimitSet& set, const Style& style, const std::string& name) const {
+  Point beside = project(set.state);
+  if (style.shape == Shape::dot) {
+    Stroke dots;
+    for (const State& point : set.points) dots.push_back(project(point));
+    panel.add(style, std::move(dots));
+  } else if (style.is_marker()) {
+    panel.add(style, Stroke{beside});
+  } else {
+    std::vector<State> lap = set.points;
+    lap.push_back(lap.front());
+    add_path(panel, lap, style, 0.3);
+  }
+  if (set.kind != Kind::equilibrium) {
+    for (const State& point : set.points) beside = project(point)[1] > beside[1] ? project(point) : beside;
+  }
+  if (!name.empty()) panel.notes.push_back({.text = name, .at = beside, .size = 7, .floats = true});
+}
+
+void Plane::add_path(Panel& panel, const std::vector<State>& states, const Style& style, double head) const {
+  Stroke stroke = trace(states);
+  panel.add(style, stroke);
+  panel.add({Shape::arrow, style.colour, 3 + 2.2 * style.size, 1, head}, std::move(stroke));
+}
+
+}  // namespace acflow::plot

@@ -1,0 +1,56 @@
+// What several figures share: states and limit sets seen in a plane of two coordinates, and their names.
+#pragma once
+
+#include "acflow/basins.hpp"
+#include "plot/figure.hpp"
+
+namespace acflow::plot {
+
+/// "theta1 (actor)"
+std::string coordinate_label(const Model& model, int coordinate);
+/// "#2 equilibrium, interior", as the tables have it.
+std::string limit_set_label(const Model& model, const LimitSet& set);
+/// "undecided", "diverged" or "failed".
+std::string label_name(int label);
+/// The values of the parameters, as a sentence; empty if there are none. `except` are left out.
+std::string parameter_caption(const Model& model, const std::vector<std::string>& except = {});
+/// "100,000 starts, uniform on ..."
+std::string starts_caption(const RunRecord& run, std::uint64_t samples);
+
+inline constexpr double marker_size = 5.5;
+inline constexpr Style saddle_style{Shape::diamond, white, marker_size - 0.5};
+inline constexpr Style source_style{Shape::circle, white, marker_size};
+inline constexpr Style marginal_style{Shape::square, light_grey, marker_size};
+
+/// How a limit set is drawn. `colour` counts only if it attracts.
+Style limit_set_style(const LimitSet& set, Colour colour);
+
+/// Splits a stroke where an angle passes from one end of its range to the other. `dimension` is 0 or 1.
+void wrap_angle(Stroke& stroke, int dimension, const Model& model, int coordinate);
+
+/// Coordinates, first those along which the sets lie farthest apart. Of an actor-critic model only the
+/// actor's, or the first `least` coordinates if that is more.
+std::vector<int> spread_order(const Model& model, const std::vector<LimitSet>& sets, int least);
+
+class Plane {
+ public:
+  /// `y` is -1 for a model with one coordinate.
+  Plane(Model model, int x, int y) : model_(std::move(model)), x_(x), y_(y) {}
+  /// The plane in which these sets lie farthest apart.
+  static Plane showing(const Model& model, const std::vector<LimitSet>& sets);
+
+  /// With labelled axes. An actor's axis spans its box, whose walls are drawn.
+  [[nodiscard]] Panel panel() const;
+  [[nodiscard]] Point project(const State& state) const { return trace({state})[0]; }
+  [[nodiscard]] Stroke trace(const std::vector<State>& states) const;
+  /// Draws the set, and `name` beside it.
+  void add(Panel& panel, const LimitSet& set, const Style& style, const std::string& name) const;
+  /// Draws a path, with an arrow head at `head` of its length.
+  void add_path(Panel& panel, const std::vector<State>& states, const Style& style, double head) const;
+
+ private:
+  Model model_;
+  int x_, y_;
+};
+
+}  // namespace acflow::plot

@@ -1,0 +1,234 @@
+// The sections of a report's page.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "acflow/report.hpp"
+#include "io/words.hpp"
+#include "plot/html.hpp"
+#include "plot/palette.hpp"
+#include "plot/plane.hpp"
+
+namespace acflow {
+namespace {
+
+using plot::Html;
+using Cells = Html::Cells;
+
+std::string id_words(int label) { return label < 0 ? plot::label_name(label) : fmt::format("#{}", label); }
+
+class ReportPage {
+ public:
+  explicit ReportPage(const Report& report)
+      : report_(report),
+        model_(report.run.model),
+        html_(io::model_words(model_)),
+        options_{PlotFormat::svg, plot::limit_sets_of(report.basins)} {
+    add_basins();
+    if (report.shocks) add_shocks(*report.shocks);
+    if (report.map) add_map(*report.map);
+    if (report.sweep) add_sweep(*report.sweep);
+    if (report.equilibria) add_equilibria(*report.equilibria);
+    if (report.attractor) add_attractor(*report.attractor);
+    if (report.portrait) {
+      html_.section("Portrait");
+      add_figure(*report.portrait, "Trajectories, nullclines and time series");
+    }
+    if (report.fastslow) add_fastslow(*report.fastslow);
+    add_model();
+    if (report.check) add_check(*report.check);
+    add_run();
+  }
+
+  [[nodiscard]] std::string text() const { return html_.page(); }
+
+ private:
+  template <class Result>
+  void add_figure(const Result& result, std::string_view description) {
+    html_.figure(to_plot(result, options_), description);
+  }
+
+  void add_basins() {
+    const BasinsResult& result = report_.basins;
+    const plot::Palette palette(options_.attractors, options_);
+    html_.section("Basins");
+    html_.paragraph(plot::starts_caption(result.run, result.samples) +
+                    "A fraction holds only for these starts.");
+    if (!result.audit.passed) html_.warning("The audit of this run " + io::audit_words(result.audit) + ".");
+    Cells header{"id", "limit set", "fraction"};
+    const Cells more =
+        model_.is_actor_critic() ? Cells{"policy", "population", "mean reward"} : Cells{"state"};
+    header.insert(header.end(), more.begin(), more.end());
+    std::vector<Cells> rows;
+    std::vector<unsigned> swatches;
+    for (const LimitSet& set : options_.attractors) {
+      const auto reached = std::ranges::find(result.attractors, set.id, &Attractor::id);
+      Cells& row = rows.emplace_back(Cells{id_words(set.id), io::limit_set_words(model_, set),
+                                           reached == result.attractors.end()
+                                               ? "no start reached it"
+                                               : io::fraction_words(reached->fraction, reached->interval)});
+      if (model_.is_actor_critic()) {
+        row.insert(row.end(),
+                   {io::join(io::policy_words(model_, set.policy, set.policy_lower, set.policy_upper), "\n"),
+                    io::population_words(model_, set.lower, set.upper), io::number_text(set.mean_reward)});
+      } else {
+        row.push_back(io::state_words(model_, set.lower, set.upper));
+      }
+      swatches.push_back(palette(set.id));
+    }
+    html_.table(header, rows, swatches);
+    std::string rest =
+        fmt::format("Undecided: {}. Diverged: {}. Failed: {}.", io::count_text(result.undecided),
+                    io::count_text(result.diverged), io::count_text(result.failed));
+    if (result.run.sampling) {
+      rest += " With 95% confidence, no basin that the run missed has a fraction above " +
+              io::number_text(result.missed_basin_bound, 2) + ".";
+    }
+    html_.paragraph(rest);
+    add_figure(result, "The basin fraction of each attractor");
+  }
+
+  void add_shocks(const ShockResult& result) {
+    constexpr std::size_t most_parts = 6;
+    html_.section("Minimal shocks");
+    html_.paragraph("The smallest push found that sends the system from an attractor to somewhere else.");
+    const plot::Palette palette(result.attractors, options_);
+    std::vector<Cells> rows;
+    std::vector<unsigned> swatches;
+    for (const AttractorShock& entry : result.shocks) {
+      swatches.push_back(palette(entry.attractor));
+      if (!entry.shock) {
+        rows.push_back({id_words(entry.attractor), "", "none up to " + io::number_text(entry.searched), ""});
+        continue;
+      }
+      std::vector<std::pair<double, std::string>> moves;
+      for (std::size_t i = 0; i < entry.shock->direction.size(); ++i) {
+        const double share = entry.shock->direction[i];
+        if (std::abs(share) > 0.01)
+          moves.emplace_back(-std::abs(share),
+                             fmt::format("{} {:+.3g}", model_.coordinates()[i], share * entry.shock->size));
+      }
+      std::ranges::sort(moves);
+      Cells parts;
+      for (std::size_t i = 0; i < std::min(moves.size(), most_parts); ++i) parts.push_back(moves[i].second);
+      rows.push_back({id_words(entry.attractor), id_words(entry.shock->target),
+                      io::number_text(entry.shock->size), io::join(parts)});
+    }
+    html_.table({"from", "to", "size", "largest parts of the push"}, rows, swatches);
+  }
+
+  void add_map(const MapResult& result) {
+    html_.section("Basin map");
+    add_figure(result, "The basins in the plane of " + result.slice.x.coordinate + " and " +
+                           result.slice.y.coordinate);
+  }
+
+  void add_sweep(const SweepResult& result) {
+    html_.section("Sweep");
+    add_figure(result, "Attractors and their fractions along the varied parameters");
+    if (result.axes.size() > 1) return;
+    if (result.thresholds.empty()) html_.paragraph("No attractor appears or vanishes along the sweep.");
+    std::vector<Cells> rows;
+    for (const Threshold& threshold : result.thresholds) {
+      rows.push_back({io::number_text(threshold.value, 7), std::string(to_string(threshold.kind)),
+                      threshold.description});
+    }
+    html_.table({result.axes[0].parameter, "kind", "what happens"}, rows);
+  }
+
+  void add_equilibria(const EquilibriaResult& result) {
+    html_.section("Equilibria");
+    html_.paragraph(result.search.statement);
+    if (result.equilibria.empty()) return html_.paragraph("None was found.");
+    html_.paragraph(
+        "Here and in the global attractor, the ids count every equilibrium, stable or not. An attractor "
+        "keeps its colour.");
+    const plot::Palette palette({result.equilibria.begin(), result.equilibria.end()}, options_);
+    std::vector<Cells> rows;
+    std::vector<unsigned> swatches;
+    for (const EquilibriumReport& entry : result.equilibria) {
+      rows.push_back({id_words(entry.id), io::state_words(model_, entry.state),
+                      entry.stable     ? "stable"
+                      : entry.marginal ? "marginal"
+                                       : "unstable",
+                      entry.eigenvalues.empty() ? "" : io::complex_text(entry.eigenvalues.front(), 3),
+                      entry.meaning});
+      swatches.push_back(entry.stable ? palette(entry.id) : plot::white);
+    }
+    html_.table({"id", "state", "stability", "leading eigenvalue", "meaning"}, rows, swatches);
+    add_figure(result, "The equilibria and their stability");
+  }
+
+  void add_attractor(const GlobalAttractor& result) {
+    html_.section("Global attractor");
+    add_figure(result, "The limit sets and the orbits between them");
+  }
+
+  void add_fastslow(const FastSlowResult& result) {
+    html_.section("Fast-slow reduction");
+    if (result.safe) {
+      html_.paragraph(result.verdict);
+    } else {
+      html_.warning(result.verdict);
+    }
+    add_figure(result, "The error of the reduction, and the basin fractions, along the timescale");
+    std::vector<Cells> rows;
+    for (const TimescaleComparison& row : result.timescales) {
+      rows.push_back({io::number_text(row.timescale), io::number_text(row.tracking_error, 3),
+                      io::number_text(row.attractor_distance, 3), io::percent_text(row.changed_starts),
+                      row.safe ? "safe" : "unsafe: " + row.remark});
+    }
+    html_.table(
+        {"timescale", "tracking error", "attractor distance", "starts that end elsewhere", "reduction"},
+        rows);
+  }
+
+  void add_model() {
+    html_.section("Model");
+    std::vector<Cells> rows;
+    if (model_.is_actor_critic())
+      rows = {{"states", io::join(model_.states())}, {"actions", io::join(model_.actions())}};
+    rows.push_back({"coordinates", io::join(model_.coordinates())});
+    for (const Parameter& parameter : model_.parameters())
+      rows.push_back({parameter.name, fmt::format("{}", parameter.value)});
+    html_.table({"name", "value in this report"}, rows);
+    if (!report_.source.empty())
+      html_.code(report_.source, "The model file, " + model_.file().filename().string());
+  }
+
+  void add_check(const CheckResult& result) {
+    html_.section("Checks");
+    std::vector<Cells> rows;
+    for (const Hypothesis& hypothesis : result.hypotheses) {
+      rows.push_back({hypothesis.name, hypothesis.holds ? "holds" : "FAILS", hypothesis.statement});
+    }
+    html_.table({"hypothesis", "verdict", "why"}, rows);
+    html_.list(result.structure);
+  }
+
+  void add_run() {
+    html_.section("How to repeat it");
+    if (!report_.command.empty()) html_.code(report_.command);
+    io::Table table;
+    table.add({"version", "acflow " + std::string(version())});
+    table.add({"audit", io::audit_words(report_.basins.audit)});
+    io::add_run_rows(table, report_.run, 0);
+    html_.code(table.str());
+    std::vector<std::string> remarks = report_.run.notes;
+    for (const auto& omission : report_.omitted)
+      remarks.push_back("Left out: " + omission.part + ", because " + omission.reason);
+    html_.list(remarks);
+  }
+
+  const Report& report_;
+  const Model& model_;
+  Html html_;
+  PlotOptions options_;
+};
+
+}  // namespace
+
+std::string to_html(const Report& report) { return ReportPage(report).text(); }
+
+}  // namespace acflow

@@ -1,0 +1,34 @@
+// From an axis's values to shares of its length, and the numbers along it.
+#pragma once
+
+#include "plot/figure.hpp"
+
+namespace acflow::plot {
+
+class Scale {
+ public:
+  /// `dimension` is 0 for the panel's x axis and 1 for its y axis.
+  Scale(const Panel& panel, int dimension);
+
+  /// 0 at the low end and 1 at the high end. NaN for a value that the axis cannot show.
+  [[nodiscard]] double share(double value) const;
+  /// At most about `most` of them, unless the axis has its own.
+  [[nodiscard]] std::vector<Tick> ticks(int most) const;
+  /// In the axis's own values.
+  [[nodiscard]] Range range() const;
+
+ private:
+  [[nodiscard]] double transform(double value) const;
+
+  Axis axis_;
+  /// In transformed values.
+  Range range_;
+};
+
+/// Keeps the axes as they are now, whatever is added to the panel later.
+void fix_ranges(Panel& panel);
+
+/// With a true minus sign.
+std::string figure_number(double value, int digits = 4);
+
+}  // namespace acflow::plot
