@@ -50,6 +50,8 @@ struct Arguments {
 
   std::optional<double> max_time, target_error;
   std::optional<double> until, every, step;
+  double effort = 1;
+  double time = 0;
   bool shock = false;
   std::vector<std::string> shock_along;
   /// Of `new`: "chain", "closure" or "ode".

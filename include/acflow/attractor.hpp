@@ -20,6 +20,8 @@ struct Orbit {
   /// Points along it, closer together where it bends, and the time of each since the first.
   std::vector<double> times;
   std::vector<State> points;
+  /// False if the points end before the orbit is close to `to`.
+  bool arrived = false;
 };
 
 /// An edge of the graph, with the positions of its orbits in GlobalAttractor::orbits.
@@ -50,5 +52,10 @@ struct GlobalAttractor {
 };
 
 GlobalAttractor attractor(const Model& model, const AttractorOptions& options = {});
+
+std::string to_json(const GlobalAttractor& result);
+std::string to_text(const GlobalAttractor& result);
+/// A row for each point of each orbit.
+std::string to_csv(const GlobalAttractor& result);
 
 }  // namespace acflow

@@ -88,4 +88,7 @@ struct CheckResult {
 /// Of the options, only `threads` applies.
 CheckResult check(const Model& model, const RunOptions& options = {});
 
+std::string to_json(const CheckResult& result);
+std::string to_text(const CheckResult& result);
+
 }  // namespace acflow

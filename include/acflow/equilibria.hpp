@@ -50,4 +50,9 @@ struct EquilibriaResult {
 /// Throws InputError for equations that use `t`.
 EquilibriaResult equilibria(const Model& model, const EquilibriaOptions& options = {});
 
+std::string to_json(const EquilibriaResult& result);
+std::string to_text(const EquilibriaResult& result);
+/// A row for each equilibrium.
+std::string to_csv(const EquilibriaResult& result);
+
 }  // namespace acflow

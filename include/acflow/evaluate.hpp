@@ -37,4 +37,7 @@ struct EvaluateResult {
 EvaluateResult evaluate(const Model& model, const Starts& points, double time = 0);
 Evaluation evaluate_at(const Model& model, const State& point, double time = 0);
 
+std::string to_json(const EvaluateResult& result);
+std::string to_text(const EvaluateResult& result);
+
 }  // namespace acflow

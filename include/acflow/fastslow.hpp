@@ -81,4 +81,9 @@ struct FastSlowResult {
 /// Throws InputError for a plain ODE, and for a chain whose invariant law is not unique.
 FastSlowResult fastslow(const Model& model, const FastSlowOptions& options = {});
 
+std::string to_json(const FastSlowResult& result);
+std::string to_text(const FastSlowResult& result);
+/// A row for each timescale.
+std::string to_csv(const FastSlowResult& result);
+
 }  // namespace acflow
