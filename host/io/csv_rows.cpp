@@ -31,7 +31,8 @@ std::string_view trimmed_field(std::string_view field) {
 
 }  // namespace
 
-CsvRows::CsvRows(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {
+CsvRows::CsvRows(std::string_view text, char delimiter, std::string file)
+    : rest_(text), delimiter_(delimiter), file_(std::move(file)) {
   constexpr std::size_t growth = 1 << 16;
   csv_init(&parser_, 0);
   csv_set_delim(&parser_, delimiter);
@@ -50,6 +51,8 @@ void CsvRows::parse_row() {
   const auto on_row = [](int, void* context) { static_cast<CsvRows*>(context)->row_ended_ = true; };
   letters_.clear();
   ends_.clear();
+  const std::size_t first_line = line_ + 1;
+  std::size_t taken = 0;
   // The parser gets one line at a time, so that it ends at most one row, on a known line.
   for (row_ended_ = false; !row_ended_ && !rest_.empty(); ++line_) {
     const auto* end =
@@ -57,6 +60,12 @@ void CsvRows::parse_row() {
     const std::size_t length = end - rest_.begin();
     const std::size_t size =
         std::min(rest_.size(), length + (rest_.substr(length).starts_with("\r\n") ? 2 : 1));
+    if (taken += size; taken > longest_row) {
+      throw InputError(
+          fmt::format("{}:{}: the row is longer than the limit of 1 MiB; close its quotes, and give each "
+                      "start its own line",
+                      file_, first_line));
+    }
     if (csv_parse(&parser_, rest_.data(), size, on_field, on_row, this) != size) throw std::bad_alloc();
     rest_.remove_prefix(size);
   }
@@ -109,11 +118,10 @@ void DecimalMarks::check(const std::string& file) const {
 
 char csv_delimiter(std::string_view text) {
   constexpr int sample_rows = 100;
-  constexpr std::size_t sample_bytes = 1 << 20;
   char best = ',';
   int best_score = 0;
   for (const char delimiter : {';', '\t', ',', ' '}) {
-    CsvRows rows(text.substr(0, sample_bytes), delimiter);
+    CsvRows rows(text.substr(0, CsvRows::longest_row), delimiter, "");
     int score = 0;
     for (int row = 0; row < sample_rows && rows.next(); ++row) {
       int numbers = 0;

@@ -13,12 +13,15 @@ namespace acflow {
 /// Goes through the rows that are not blank. With ' ' for `delimiter`, any run of spaces parts two fields.
 class CsvRows {
  public:
-  CsvRows(std::string_view text, char delimiter);
+  static constexpr std::size_t longest_row = 1 << 20;
+
+  /// `file` is the text's name in messages.
+  CsvRows(std::string_view text, char delimiter, std::string file);
   CsvRows(const CsvRows&) = delete;
   CsvRows& operator=(const CsvRows&) = delete;
   ~CsvRows();
 
-  /// False at the end of the text.
+  /// False at the end of the text. Throws InputError at a row of more than longest_row bytes.
   bool next();
   /// Trimmed, and without the empty ones at the end. They are valid until next().
   [[nodiscard]] const std::vector<std::string_view>& fields() const { return fields_; }
@@ -30,6 +33,7 @@ class CsvRows {
 
   std::string_view rest_;
   char delimiter_;
+  std::string file_;
   csv_parser parser_{};
   std::size_t line_ = 0;
   bool row_ended_ = false;

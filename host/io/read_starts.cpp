@@ -57,7 +57,7 @@ class CsvStarts {
         width_(model.coordinates().size()),
         known_(model.coordinates()),
         delimiter_(csv_delimiter(text)),
-        rows_(text, delimiter_) {
+        rows_(text, delimiter_, file) {
     for (const Parameter& parameter : model.parameters()) known_.push_back(parameter.name);
     for (const std::string& name : known_) loose_.push_back(loose_name(name));
   }
@@ -352,8 +352,12 @@ Starts parse_starts(std::string_view bytes, const std::string& name, const Model
 }
 
 Starts read_starts(const std::filesystem::path& file, const Model& model) {
-  return parse_starts(read_input(file, limits::starts_bytes, "split the starts over several files"),
-                      file.string(), model);
+  const std::string remedy = "split the starts over several files";
+  try {
+    return parse_starts(read_input(file, limits::starts_bytes, remedy), file.string(), model);
+  } catch (const std::bad_alloc&) {
+    refuse(file, {}, "the file does not fit in memory; " + remedy);
+  }
 }
 
 std::vector<std::filesystem::path> input_files(const Model& model) {

@@ -49,25 +49,28 @@ void limit_key_parts(std::string_view text, const std::filesystem::path& file) {
   }
 }
 
-Model parse_model(std::string_view text, ModelSource source) {
+Model parse_model(std::string_view text, const std::filesystem::path& file,
+                  const std::filesystem::path& folder) try {
   if (text.size() > limits::model_bytes) {
-    refuse(source.file, {},
+    refuse(file, {},
            fmt::format("the model is larger than the limit of {} MiB; {}", limits::model_bytes >> 20,
                        large_file_remedy));
   }
-  limit_key_parts(text, source.file);
+  limit_key_parts(text, file);
   toml::table document;
   try {
     document = toml::parse(text);
   } catch (const toml::parse_error& error) {
     const std::size_t line = error.source().begin.line;
-    refuse(source.file, {in_quotes(line_of(text, line)), line},
+    refuse(file, {in_quotes(line_of(text, line)), line},
            fmt::format("this is not valid TOML ({}); put names and expressions in straight quotes, write "
                        "numbers as in 0.5, "
                        "give each key once, and save the file as UTF-8",
                        error.description()));
   }
-  return read_model(document, std::move(source));
+  return read_model(document, {.file = file, .folder = folder});
+} catch (const std::bad_alloc&) {
+  refuse(file, {}, "the model does not fit in memory; make it smaller");
 }
 
 }  // namespace
@@ -139,12 +142,11 @@ Model read_model(const toml::table& document, ModelSource source) {
 }
 
 Model Model::load(const std::filesystem::path& file) {
-  return parse_model(read_input(file, limits::model_bytes, large_file_remedy),
-                     {.file = file, .folder = file.parent_path()});
+  return parse_model(read_input(file, limits::model_bytes, large_file_remedy), file, file.parent_path());
 }
 
 Model Model::parse(std::string_view toml, const std::filesystem::path& folder) {
-  return parse_model(toml, {.folder = folder});
+  return parse_model(toml, {}, folder);
 }
 
 }  // namespace acflow

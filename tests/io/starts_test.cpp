@@ -90,6 +90,7 @@ TEST(StartsFile, NamesTheLineAndTheCause) {
   const std::string row = "0.5,-2,0.25,0.75\n";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "no starts"},
+      {row + '"' + std::string(1 << 21, '\n'), "f.csv:2: the row is longer than the limit"},
       {"0.5,-2,0.25 0.75\n" + row, "f.csv:1: the row has 3 columns"},
       {"0.5 -2 0.25 0.75\n" + row + row, "f.csv:1: the row has 1 columns"},
       {row + "#DIV/0!,#DIV/0!,#DIV/0!,1\n", "f.csv:2: theta1: '#DIV/0!' is not a number"},
