@@ -17,6 +17,7 @@
 #include "acflow/output.hpp"
 #include "acflow/plot.hpp"
 #include "acflow/portrait.hpp"
+#include "acflow/report.hpp"
 #include "acflow/run.hpp"
 #include "acflow/shock.hpp"
 #include "acflow/starter.hpp"
