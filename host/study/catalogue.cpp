@@ -84,18 +84,21 @@ void Catalogue::join(FoundEquilibrium& set, const Vector& point) const {
   if (here.stable() && here.neutral.cols() == set.dimension) set.equilibrium = std::move(here);
 }
 
+bool Catalogue::holds(std::size_t entry, const Vector& point) const {
+  const FoundEquilibrium& known = entries_[entry];
+  if (known.dimension == 0) return same_root(known, point);
+  const auto nearest =
+      std::ranges::min_element(known.sample, {}, [&](const Vector& other) { return distance(point, other); });
+  // The walk starts at the new point, so that one which is isolated fails at once.
+  return connected(point, *nearest);
+}
+
 std::size_t Catalogue::add(const Vector& point) {
   std::optional<std::size_t> home;
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     FoundEquilibrium& entry = entries_[i];
-    if (entry.dimension == 0) {
-      if (same_root(entry, point)) return i;
-      continue;
-    }
-    const auto nearest = std::ranges::min_element(
-        entry.sample, {}, [&](const Vector& other) { return distance(point, other); });
-    // The walk starts at the new point, so that one which is isolated fails at once.
-    if (!connected(point, *nearest)) continue;
+    if (!holds(i, point)) continue;
+    if (entry.dimension == 0) return i;
     if (!home) {
       join(entry, point);
       home = i;

@@ -23,28 +23,40 @@ bool region_holds(const Model& model, const Region& region, const State& state) 
   return ball <= 1;
 }
 
-void add_policy(const Equations& equations, const Equilibrium& equilibrium, EquilibriumReport& report) {
-  const Equations::Point point = equations.split(report.state);
-  const Matrix policy = equations.policy(point.actor);
-  Matrix lower = policy;
-  Matrix upper = policy;
-  for (const State& state : report.points) {
-    const Matrix there = equations.policy_at(state);
-    lower = lower.cwiseMin(there);
-    upper = upper.cwiseMax(there);
+std::vector<double> raw_drift_at(const Equations& equations, const Equilibrium& equilibrium,
+                                 const State& state) {
+  const Equations::Point point = equations.split(state);
+  std::vector<double> drift =
+      plain_values(equations.raw_drift(equations.policy(point.actor), point.actor, point.critic, point.law));
+  for (std::size_t i = 0; i < drift.size(); ++i) {
+    if (equilibrium.across[i] == 0) drift[i] = 0;
   }
-  report.policy = plain_rows(policy);
-  report.policy_lower = plain_rows(lower);
-  report.policy_upper = plain_rows(upper);
-  report.mean_reward = equations.mean_reward(report.state);
-  report.entropy = equations.entropy(report.state);
-  report.raw_drift = plain_values(equations.raw_drift(policy, point.actor, point.critic, point.law));
-  for (std::size_t i = 0; i < report.raw_drift.size(); ++i) {
-    if (equilibrium.across[i] == 0) report.raw_drift[i] = 0;
-  }
+  return drift;
 }
 
 }  // namespace
+
+void describe_policy(const Equations& equations, bool moves, LimitSet& set) {
+  Matrix policy = equations.policy_at(set.state);
+  Matrix lower = policy;
+  Matrix upper = policy;
+  set.mean_reward = equations.mean_reward(set.state);
+  set.entropy = equations.entropy(set.state);
+  double count = 0;
+  for (const State& state : set.points) {
+    const Matrix there = equations.policy_at(state);
+    lower = lower.cwiseMin(there);
+    upper = upper.cwiseMax(there);
+    if (!moves) continue;
+    ++count;
+    policy += (there - policy) / count;
+    set.mean_reward += (equations.mean_reward(state) - set.mean_reward) / count;
+    set.entropy += (equations.entropy(state) - set.entropy) / count;
+  }
+  set.policy = plain_rows(policy);
+  set.policy_lower = plain_rows(lower);
+  set.policy_upper = plain_rows(upper);
+}
 
 std::vector<EquilibriumReport> equilibrium_reports(const Dynamics& dynamics,
                                                    const std::vector<FoundEquilibrium>& found) {
@@ -52,13 +64,6 @@ std::vector<EquilibriumReport> equilibrium_reports(const Dynamics& dynamics,
   const Region region = model.region();
   std::optional<Equations> equations;
   if (model.is_actor_critic()) equations.emplace(model);
-  // An empty state's share can come out as -1e-17, which no command would take back as a start.
-  const auto user_state = [&](const Vector& natural) {
-    State state = dynamics.user_from_natural(natural);
-    for (std::size_t i = state.size() - model.states().size(); i < state.size(); ++i)
-      state[i] = std::clamp(state[i], 0.0, 1.0);
-    return state;
-  };
   std::vector<EquilibriumReport> reports;
   for (const FoundEquilibrium& each : found) {
     EquilibriumReport& report = reports.emplace_back();
@@ -70,12 +75,15 @@ std::vector<EquilibriumReport> equilibrium_reports(const Dynamics& dynamics,
     report.unstable_directions = each.unstable_directions;
     report.walls = each.equilibrium.face;
     report.eigenvalues = each.equilibrium.eigenvalues;
-    report.lower = report.upper = report.state = user_state(each.equilibrium.point);
+    report.lower = report.upper = report.state = dynamics.user_from_natural(each.equilibrium.point);
     for (const Vector& point : each.sample) {
-      widen_extent(report.lower, report.upper, report.points.emplace_back(user_state(point)));
+      widen_extent(report.lower, report.upper, report.points.emplace_back(dynamics.user_from_natural(point)));
     }
     report.in_region = region_holds(model, region, report.state);
-    if (equations) add_policy(*equations, each.equilibrium, report);
+    if (equations) {
+      describe_policy(*equations, false, report);
+      report.raw_drift = raw_drift_at(*equations, each.equilibrium, report.state);
+    }
     report.meaning = equilibrium_meaning(model, report);
   }
   return reports;

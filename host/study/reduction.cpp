@@ -1,0 +1,230 @@
+#include "study/reduction.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "acflow/error.hpp"
+#include "model/definition.hpp"
+#include "model/equations.hpp"
+#include "study/meaning.hpp"
+#include "study/tracer.hpp"
+
+namespace acflow {
+namespace {
+
+constexpr int tracked_frames = 200;
+
+Eigen::Map<const Vector> viewed(const State& state) { return {state.data(), std::ssize(state)}; }
+
+bool has_chain(const Model& model) { return model.data().definition->actor_critic()->is_chain(); }
+
+/// The polylines that make up a global attractor. An equilibrium is one of a single point.
+std::vector<std::span<const State>> polylines_of(const GlobalAttractor& attractor) {
+  std::vector<std::span<const State>> lines;
+  for (const AttractorNode& node : attractor.limit_sets) {
+    lines.emplace_back(&node.state, 1);
+    if (node.kind != Kind::equilibrium_set && !node.points.empty()) lines.emplace_back(node.points);
+  }
+  for (const Orbit& orbit : attractor.orbits) lines.emplace_back(orbit.points);
+  return lines;
+}
+
+/// How unlike two attractors are; infinite if one cannot be the other at another timescale.
+double unlikeness(const Model& model, const LimitSet& a, const LimitSet& b) {
+  constexpr double never = std::numeric_limits<double>::infinity();
+  if (a.kind != b.kind || a.walls != b.walls || a.stable != b.stable) return never;
+  if (a.kind == Kind::equilibrium_set) {
+    return (viewed(a.state) - viewed(b.state)).tail(std::ssize(a.state) - model.actor_size()).norm();
+  }
+  const double gap = ((viewed(a.lower) - viewed(b.lower)).head(model.actor_size()).norm() +
+                      (viewed(a.upper) - viewed(b.upper)).head(model.actor_size()).norm()) /
+                     model.parameter("actor.radius");
+  // An equilibrium does not move with the timescale.
+  return a.kind == Kind::equilibrium && gap > 1e-5 ? never : gap;
+}
+
+std::string attractor_words(const LimitSet& set) {
+  if (set.kind == Kind::cycle) return fmt::format("a cycle of period {:.4g}", set.period.value_or(0));
+  if (set.kind == Kind::equilibrium) return "an equilibrium";
+  if (set.kind == Kind::equilibrium_set) return "a set of equilibria";
+  return fmt::format("a {} attractor", to_string(set.kind));
+}
+
+}  // namespace
+
+double timescale_of(const Model& model) {
+  return has_chain(model) ? model.parameter("chain.timescale") : 1 / model.parameter("closure.rate");
+}
+
+Model at_timescale(const Model& model, double timescale) {
+  return has_chain(model) ? model.with("chain.timescale", timescale)
+                          : model.with("closure.rate", 1 / timescale);
+}
+
+double mixing_rate(const Model& model, const std::vector<State>& states) {
+  if (!has_chain(model) || model.states().size() == 1) return 1;
+  const Equations equations(model);
+  double slowest = std::numeric_limits<double>::infinity();
+  for (const State& state : states)
+    slowest = std::min(slowest, -eigenvalues(equations.generator(equations.policy_at(state)))[1].real());
+  return std::max(slowest, 1e-12);
+}
+
+Tracking::Tracking(const Model& model, const FastSlowOptions& options)
+    : model_(model), options_{options, options.until}, reduced_{{model}} {
+  // The error to be measured can be as small as the timescale, whatever suits the fractions.
+  options_.precision = Precision::float64;
+  options_.tolerance = std::min(options.tolerance.value_or(1), 1e-10);
+  options_.cluster = nullptr;
+  options_.progress = nullptr;
+  reduced_ = run(model.reduced(), options.until);
+  const std::ptrdiff_t width = std::ssize(model.coordinates());
+  const std::vector<double>& values = options.starts.value().values;
+  for (auto row = values.begin(); row != values.end(); row += width) starts_.emplace_back(row, row + width);
+  mixing_ = mixing_rate(model, starts_);
+}
+
+IntegrateResult Tracking::run(const Model& model, double until) const {
+  IntegrateOptions options = options_;
+  options.until = until;
+  options.every = until / tracked_frames;
+  IntegrateResult result = integrate(model, options);
+  if (result.failed + result.undecided + result.diverged > 0) {
+    throw RunError(fmt::format(
+        "a tracked start did not reach t = {:.6g} at the timescale {:.6g}; choose an earlier --until", until,
+        timescale_of(model)));
+  }
+  return result;
+}
+
+std::vector<State> Tracking::reduced_final() const {
+  std::vector<State> states;
+  for (std::size_t start = 0; start < starts_.size(); ++start) states.push_back(reduced_.final_state(start));
+  return states;
+}
+
+double Tracking::measure(TimescaleComparison& row) const {
+  const Model exact = at_timescale(model_, row.timescale);
+  const Equations equations(exact);
+  const int slow = model_.actor_size() + model_.critic_size();
+  // The law has forgotten its start by then, to far within the lag that remains.
+  const double relaxation = row.timescale / mixing_;
+  const double settled =
+      std::min(relaxation * (6 + std::log1p(options_.until / relaxation)), options_.until / 2);
+  std::map<double, double> lags;
+  const auto scan = [&](const IntegrateResult& flow, const IntegrateResult& reduced) {
+    for (std::size_t time = 0; time < flow.times.size(); ++time) {
+      double& lag = lags[flow.times[time]];
+      for (std::size_t start = 0; start < starts_.size(); ++start) {
+        const State state = flow.state(start, time);
+        const Equations::Point point = equations.split(state);
+        lag = std::max(lag, (point.law - equations.settled_law(point.actor)).lpNorm<1>());
+        row.tracking_error = std::max(row.tracking_error,
+                                      (viewed(state) - viewed(reduced.state(start, time))).head(slow).norm());
+      }
+    }
+  };
+  const IntegrateResult whole = run(exact, options_.until);
+  scan(whole, reduced_);
+  if (settled < options_.until / 4) scan(run(exact, settled), run(model_.reduced(), settled));
+  for (auto lag = lags.lower_bound(settled * (1 - 1e-9)); lag != lags.end(); ++lag)
+    row.law_error = std::max(row.law_error, lag->second);
+  for (auto lag = lags.rbegin(); lag != lags.rend() && lag->second <= 2 * row.law_error + 1e-9; ++lag)
+    row.initial_layer = lag->first;
+  for (std::size_t start = 0; start < starts_.size(); ++start) row.final.push_back(whole.final_state(start));
+  return whole.run.seconds.compile;
+}
+
+// A point that lies nearer than the farthest so far cannot matter, and the segment that showed this for its
+// predecessor usually shows it again; so the search begins there, and stops early.
+double one_sided_distance(const GlobalAttractor& from, const GlobalAttractor& to) {
+  std::vector<std::pair<const State*, const State*>> segments;
+  for (const std::span<const State> line : polylines_of(to)) {
+    for (std::size_t k = 0; k < line.size(); ++k)
+      segments.emplace_back(&line[k], &line[std::min(k + 1, line.size() - 1)]);
+  }
+  double farthest = 0;
+  std::size_t hint = 0;
+  for (const std::span<const State> line : polylines_of(from)) {
+    for (const State& point : line) {
+      double nearest = std::numeric_limits<double>::infinity();
+      const std::size_t first = hint;
+      for (std::size_t tried = 0; tried < segments.size() && nearest > farthest; ++tried) {
+        const std::size_t k = (first + tried) % segments.size();
+        const auto start = viewed(*segments[k].first);
+        const double distance =
+            distance_to_segment(start - viewed(point), viewed(*segments[k].second) - start);
+        if (distance >= nearest) continue;
+        nearest = distance;
+        hint = k;
+      }
+      farthest = std::max(farthest, nearest);
+    }
+  }
+  return farthest;
+}
+
+void compare_basins(const BasinsResult& exact, const BasinsResult& reduced, TimescaleComparison& row) {
+  const Model& model = exact.run.model;
+  const auto every_attractor = [](const BasinsResult& result) {
+    std::vector<Attractor> all = result.attractors;
+    for (const LimitSet& set : result.unreached) all.push_back({set});
+    return all;
+  };
+  const std::vector<Attractor> ours = every_attractor(exact);
+  const std::vector<Attractor> theirs = every_attractor(reduced);
+  std::vector<std::tuple<double, int, int>> pairs;
+  for (const Attractor& a : ours) {
+    for (const Attractor& b : theirs) pairs.emplace_back(unlikeness(model, a, b), a.id, b.id);
+  }
+  std::ranges::sort(pairs);
+  std::map<int, int> to_reduced;
+  std::map<int, double> changes;
+  for (const auto& [gap, a, b] : pairs) {
+    if (std::isfinite(gap) && !to_reduced.contains(a) && changes.emplace(b, 0).second) to_reduced[a] = b;
+  }
+
+  std::vector<std::string> gained;
+  std::vector<std::string> lost;
+  double total = 0;
+  for (const Attractor& b : theirs) {
+    if (!changes.contains(b.id) && b.count > 0) lost.push_back(attractor_words(b));
+    changes[b.id] = -b.fraction;
+  }
+  for (const Attractor& a : exact.attractors) {
+    const auto match = to_reduced.find(a.id);
+    row.attractors.push_back({a, match == to_reduced.end() ? std::nullopt : std::optional(match->second)});
+    (match == to_reduced.end() ? total : changes[match->second]) += a.fraction;
+    if (match == to_reduced.end()) gained.push_back(attractor_words(a));
+  }
+  const auto samples = static_cast<double>(exact.samples);
+  row.undecided_fraction = static_cast<double>(exact.undecided + exact.failed) / samples;
+  const double reduced_undecided = static_cast<double>(reduced.undecided + reduced.failed) / samples;
+  for (const auto& [id, change] : changes) total += std::abs(change);
+  row.fraction_change = (total + std::abs(row.undecided_fraction - reduced_undecided)) / 2;
+  for (std::size_t start = 0; start < exact.labels.size(); ++start) {
+    if (exact.labels[start] < 0 || reduced.labels[start] < 0) continue;
+    const auto match = to_reduced.find(exact.labels[start]);
+    row.changed_starts += match == to_reduced.end() || match->second != reduced.labels[start] ? 1 : 0;
+  }
+  row.changed_starts /= samples;
+
+  const double undecided = std::max(row.undecided_fraction, reduced_undecided);
+  if (!gained.empty()) {
+    row.remark = "the reduction misses " + spoken_list(gained);
+  } else if (undecided > safe_fraction_change) {
+    row.remark =
+        fmt::format("{:.0f}% of the starts are undecided, so the two cannot be compared", 100 * undecided);
+  } else if (!lost.empty()) {
+    row.remark = "the reduction ends at " + spoken_list(lost) + ", and the exact flow does not";
+  } else if (row.fraction_change > safe_fraction_change) {
+    row.remark = fmt::format("the reduction has the right attractors, but their fractions are off by {:.2f}",
+                             row.fraction_change);
+  }
+  row.safe = row.remark.empty();
+}
+
+}  // namespace acflow
