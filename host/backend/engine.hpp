@@ -20,8 +20,9 @@ struct Stage {
   std::uint32_t max_steps = 1U << 20;
 };
 
-/// A set of states that all share one limit. It tests the state's view: its natural coordinates, then the actor's
-/// barrier coordinates (clamped to kernels::wall_depth), then its speed, max |velocity[i]| / scales[i].
+/// A set of states that all share one limit. It tests the state's view: its natural coordinates, then the
+/// actor's barrier coordinates (clamped to kernels::wall_depth), then its speed, max |velocity[i]| /
+/// scales[i].
 struct CaptureRegion {
   /// The label of the starts that it captures; not negative.
   std::int32_t label = 0;
@@ -51,7 +52,8 @@ struct Setting {
   double escape_radius = std::numeric_limits<double>::infinity();
   /// A start that has not been captured by this time is undecided.
   double until = std::numeric_limits<double>::infinity();
-  /// If positive, Job::states takes `frames` states for each start: at every, 2 every, ..., and last at `until`.
+  /// If positive, Job::states takes `frames` states for each start: at every, 2 every, ..., and last at
+  /// `until`.
   double every = 0;
   std::uint32_t frames = 1;
 };
@@ -61,12 +63,16 @@ class Sampler;
 /// Start i belongs to scramble i % replicates. Counts are kept apart by scramble, for the intervals.
 inline constexpr int replicates = 32;
 
+inline bool is_leftover(std::int32_t label) { return label == label_undecided || label == label_failed; }
+
 /// Integer counts of labels, which add up the same way in any order.
 struct Tally {
   /// Indexed [label - label_failed][replicate], and as long as the largest label needs.
   std::vector<std::uint64_t> counts;
 
   void add(std::int32_t label, std::uint64_t start, std::int64_t amount = 1);
+  /// The labels of the starts first, first + 1, ...
+  void add(std::span<const std::int32_t> labels, std::uint64_t first);
   void add(const Tally& other);
   [[nodiscard]] std::uint64_t count(std::int32_t label, int replicate) const;
   [[nodiscard]] std::uint64_t count(std::int32_t label) const;
@@ -77,7 +83,8 @@ struct Job {
   const Setting* setting = nullptr;
   std::uint64_t first = 0;
   std::uint64_t count = 0;
-  /// Exactly one of these is given. A row of `starts` ends with the values of the engine's carried parameters.
+  /// Exactly one of these is given. A row of `starts` ends with the values of the engine's carried
+  /// parameters.
   const Sampler* sampler = nullptr;
   const double* starts = nullptr;
 
@@ -85,8 +92,8 @@ struct Job {
   std::int32_t* labels = nullptr;
   std::uint32_t* steps = nullptr;
   double* times = nullptr;
-  /// Indexed [start][frame][coordinate]. A start that stops early leaves its last state in the frame that was due,
-  /// and NaN in those after it. It reached `until` if its time equals `until` exactly.
+  /// Indexed [start][frame][coordinate]. A start that stops early leaves its last state in the frame that was
+  /// due, and NaN in those after it. It reached `until` if its time equals `until` exactly.
   double* states = nullptr;
   /// Labels are added to this.
   Tally* tally = nullptr;

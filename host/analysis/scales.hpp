@@ -1,0 +1,16 @@
+// The sizes and speeds of a model over its starts, from which tolerances and methods follow.
+#pragma once
+
+#include "backend/engine.hpp"
+#include "model/dynamics.hpp"
+
+namespace acflow {
+
+/// A setting with the model's parameters, and with error scales that suit these starts (barrier rows of
+/// `width`).
+Setting base_setting(const Dynamics& dynamics, std::span<const double> starts, std::size_t width);
+
+/// The fastest rate of decay at a typical one of these starts. It limits the step of an explicit method.
+double fastest_rate(const Dynamics& dynamics, std::span<const double> starts, std::size_t width);
+
+}  // namespace acflow

@@ -1,0 +1,85 @@
+#include "backend/packing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backend/capture_table.hpp"
+#include "kernels/abi.hpp"
+
+namespace acflow {
+namespace {
+
+/// Looking at the lanes costs about as much as a cheap step, and a lane that has ended idles until the next
+/// look.
+int steps_between_looks(const Stage& stage, const Setting& setting) {
+  if (setting.frames > 1) return 1;
+  return stage.method == Method::bs3 || stage.method == Method::rk4 ? 3
+         : stage.method == Method::dop853                           ? 1
+                                                                    : 2;
+}
+
+}  // namespace
+
+template <class T>
+std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, const Setting& setting) {
+  using kernels::Header;
+  // Rounds are counted in T.
+  constexpr double most_rounds = sizeof(T) == 4 ? 0x1p24 : 0x1p53;
+  std::vector<double> values(Header::size);
+  values[Header::tolerance] = stage.tolerance;
+  values[Header::fixed_step] = stage.step;
+  values[Header::until] = std::isfinite(setting.until) ? setting.until : -1;
+  values[Header::every] = setting.every;
+  values[Header::frames] = setting.frames;
+  values[Header::escape_radius] = std::isfinite(setting.escape_radius) ? setting.escape_radius : -1;
+  values[Header::round_steps] = steps_between_looks(stage, setting);
+  values[Header::max_rounds] =
+      std::min(std::ceil(stage.max_steps / values[Header::round_steps]), most_rounds);
+  values[Header::dither] = setting.dither ? 1 : 0;
+  values[Header::regions] = static_cast<double>(setting.regions.size());
+  values.insert(values.end(), setting.scales.begin(), setting.scales.end());
+  values.insert(values.end(), setting.periods.begin(), setting.periods.end());
+  values.resize(Header::size + 2 * setting.scales.size());
+  const std::vector<double> constants = kernel.constants(setting.parameters);
+  values.insert(values.end(), constants.begin(), constants.end());
+  pack_regions(setting.regions, values);
+  return {values.begin(), values.end()};
+}
+
+template <class T>
+void pack_starts(const double* rows, std::size_t count, int width, int actors, T* starts,
+                 std::size_t stride) {
+  for (int i = 0; i < width; ++i) {
+    const double limit = i < actors ? kernels::wall_depth : HUGE_VAL;
+    for (std::size_t row = 0; row < count; ++row) {
+      starts[i * stride + row] = static_cast<T>(std::clamp(rows[row * width + i], -limit, limit));
+    }
+  }
+}
+
+template <class T>
+void unpack_states(const T* states, std::size_t rows, int dimension, int actors, double* out) {
+  std::copy_n(states, rows * dimension, out);
+  for (std::size_t row = 0; row < rows; ++row, out += dimension) {
+    for (int i = 0; i < actors; ++i) {
+      if (std::abs(out[i]) > kernels::wall_depth / 2) out[i] *= HUGE_VAL;
+    }
+  }
+}
+
+template <class T>
+void unpack_times(const T* times, std::size_t count, const Setting& setting, double* out) {
+  std::transform(times, times + count, out,
+                 [&](T time) { return time == static_cast<T>(setting.until) ? setting.until : time; });
+}
+
+template std::vector<float> pack_setting(const KernelSource&, const Stage&, const Setting&);
+template std::vector<double> pack_setting(const KernelSource&, const Stage&, const Setting&);
+template void pack_starts(const double*, std::size_t, int, int, float*, std::size_t);
+template void pack_starts(const double*, std::size_t, int, int, double*, std::size_t);
+template void unpack_states(const float*, std::size_t, int, int, double*);
+template void unpack_states(const double*, std::size_t, int, int, double*);
+template void unpack_times(const float*, std::size_t, const Setting&, double*);
+template void unpack_times(const double*, std::size_t, const Setting&, double*);
+
+}  // namespace acflow

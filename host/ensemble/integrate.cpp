@@ -1,0 +1,259 @@
+#include "acflow/integrate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "acflow/error.hpp"
+#include "analysis/scales.hpp"
+#include "ensemble/start_source.hpp"
+#include "support/parallel.hpp"
+#include "support/stopwatch.hpp"
+
+namespace acflow {
+namespace {
+
+constexpr double most_frames = 1 << 23;
+constexpr std::uint32_t most_steps = 4'000'000'000;
+
+void check_times(const IntegrateOptions& options) {
+  if (!(options.until >= 0 && std::isfinite(options.until))) {
+    throw InputError(
+        fmt::format("the end time is {}; give --until a finite time that is not negative", options.until));
+  }
+  if (options.every && !(*options.every > 0 && options.until / *options.every <= most_frames)) {
+    throw InputError(fmt::format("--every is {}; give a positive time that makes at most {} frames",
+                                 *options.every, most_frames));
+  }
+  if (options.step && !(*options.step > 0 && std::isfinite(*options.step) &&
+                        options.until / *options.step < most_steps / 2.0)) {
+    throw InputError(
+        fmt::format("--step is {}; give a positive step that needs at most 2e9 of them", *options.step));
+  }
+  if (options.step ? options.method != Method::automatic && options.method != Method::rk4
+                   : options.method == Method::rk4) {
+    throw InputError("--step and --method rk4 go together: the other methods choose their own steps");
+  }
+}
+
+/// The cheapest method for a tolerance, by measurement on the examples.
+Stage choose_stage(const IntegrateOptions& options, double fastest) {
+  const bool single = options.precision == Precision::float32;
+  Stage stage{.method = options.method,
+              .precision = options.precision,
+              .tolerance = options.tolerance.value_or(single ? 3e-7 : 3e-8),
+              .max_steps = 20'000'000};
+  if (options.step) {
+    stage.method = Method::rk4;
+    stage.step = *options.step;
+    stage.max_steps = most_steps;
+  }
+  if (stage.precision == Precision::automatic) {
+    stage.precision = stage.tolerance >= 5e-7 && !options.step ? Precision::float32 : Precision::float64;
+  }
+  if (stage.method == Method::automatic) {
+    stage.method = stage.tolerance >= 1e-4   ? Method::bs3
+                   : stage.tolerance >= 2e-9 ? Method::tsit5
+                                             : Method::dop853;
+    // An explicit method needs about this many steps for stability alone, and the stiff one its own for
+    // accuracy.
+    const double stable_steps = fastest * options.until / 3;
+    if (stable_steps > 20 * std::max(50.0, std::cbrt(1 / stage.tolerance))) stage.method = Method::rosenbrock;
+  }
+  return stage;
+}
+
+/// Runs an ensemble piece by piece, in buffers that it keeps.
+class Integration {
+ public:
+  Integration(const Model& model, const IntegrateOptions& options, const StartSource& source)
+      : options_(options), source_(source), dynamics_(model), times_(output_times(options)) {
+    const std::vector<double> probe = source.rows(source.subsample(64));
+    const std::size_t width = dynamics_.dimension() + source.carried().size();
+    setting_ = base_setting(dynamics_, probe, width);
+    setting_.until = options.until;
+    setting_.every = options.every.value_or(0);
+    setting_.frames = static_cast<std::uint32_t>(times_.size() - (with_start() ? 1 : 0));
+    stage_ = choose_stage(options, fastest_rate(dynamics_, probe, width));
+    engine_ = make_engine({model, options, source.carried(), source.size(), {stage_}}, notes_);
+  }
+
+  IntegrateResult run() {
+    IntegrateResult result{.run = make_record(dynamics_.model(), options_, *engine_, stage_, notes_),
+                           .samples = source_.size(),
+                           .times = times_};
+    const std::size_t values = times_.size() * dynamics_.model().coordinates().size();
+    if (!options_.sink) {
+      if (static_cast<double>(values) * static_cast<double>(source_.size()) > 0x1p31) {
+        throw InputError("the states would take more than 16 GiB of memory; write them to a file with --out");
+      }
+      result.states.resize(values * source_.size());
+    }
+    const std::uint64_t wanted = std::max<std::uint64_t>(engine_->lanes() * 8, 1U << 16);
+    const std::uint64_t piece = std::clamp<std::uint64_t>((std::uint64_t{1} << 23) / values, 1, wanted);
+    std::vector<double> buffer(options_.sink ? values * std::min(piece, source_.size()) : 0);
+    for (std::uint64_t first = 0; first < source_.size(); first += piece) {
+      if (options_.stop.stop_requested()) throw Cancelled();
+      const std::uint64_t count = std::min(piece, source_.size() - first);
+      double* out = options_.sink ? buffer.data() : &result.states[first * values];
+      const Stopwatch stopwatch;
+      advance(first, count);
+      convert(first, count, out, result);
+      result.run.seconds.ensemble += stopwatch.seconds();
+      if (options_.sink) options_.sink(first, {out, count * values});
+      if (options_.progress) options_.progress({"integrating", first + count, source_.size()});
+    }
+    result.run.seconds.compile = engine_->compile_seconds();
+    return result;
+  }
+
+ private:
+  [[nodiscard]] bool with_start() const { return times_.size() > 1; }
+  [[nodiscard]] std::size_t row_values() const {
+    return std::size_t{setting_.frames} * dynamics_.dimension();
+  }
+  [[nodiscard]] bool finished(std::size_t row) const {
+    return ends_[row] == options_.until && labels_[row] == label_undecided;
+  }
+
+  void advance(std::uint64_t first, std::uint64_t count) {
+    states_.resize(count * row_values());
+    labels_.resize(count);
+    ends_.resize(count);
+    Job job = source_.job(first, count);
+    job.setting = &setting_;
+    job.labels = labels_.data();
+    job.times = ends_.data();
+    job.states = states_.data();
+    // Where the method was not the user's choice, a start that turns stiff on its way soon gets the stiff
+    // one.
+    const bool may_switch = options_.method == Method::automatic && stage_.method != Method::rk4 &&
+                            stage_.method != Method::rosenbrock;
+    Stage stage = stage_;
+    if (may_switch) stage.max_steps = 200'000 + setting_.frames;
+    engine_->run(stage, job);
+
+    Stage careful = stage_;
+    if (options_.precision == Precision::automatic) careful.precision = Precision::float64;
+    if (careful.precision != stage_.precision)
+      retry(careful, first, label_failed), retry(careful, first, label_diverged);
+    if (!may_switch) return;
+    Stage stiff = careful;
+    stiff.method = Method::rosenbrock;
+    stiff.max_steps = stage.max_steps;
+    retry(stiff, first, label_undecided);
+    retry(careful, first, label_undecided);
+  }
+
+  /// Runs the starts that stopped early with `label` again, under another stage.
+  void retry(const Stage& stage, std::uint64_t first, std::int32_t label) {
+    std::vector<std::uint64_t> numbers;
+    for (std::size_t row = 0; row < labels_.size(); ++row) {
+      if (labels_[row] == label && !finished(row)) numbers.push_back(first + row);
+    }
+    if (numbers.empty()) return;
+    const std::vector<double> starts = source_.rows(numbers);
+    std::vector<double> states(numbers.size() * row_values());
+    std::vector<double> ends(numbers.size());
+    std::vector<std::int32_t> labels(numbers.size());
+    engine_->run(stage, {.setting = &setting_,
+                         .count = numbers.size(),
+                         .starts = starts.data(),
+                         .labels = labels.data(),
+                         .times = ends.data(),
+                         .states = states.data()});
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      const std::size_t row = numbers[i] - first;
+      labels_[row] = labels[i];
+      ends_[row] = ends[i];
+      std::copy_n(&states[i * row_values()], row_values(), &states_[row * row_values()]);
+    }
+  }
+
+  void convert(std::uint64_t first, std::uint64_t count, double* out, IntegrateResult& result) const {
+    const std::size_t size = dynamics_.model().coordinates().size();
+    constexpr std::uint64_t chunk = 2048;
+    parallel_for((count + chunk - 1) / chunk, options_.threads, [&](std::size_t part, int) {
+      const Dynamics shared = dynamics_;
+      for (std::uint64_t row = part * chunk; row < std::min(count, (part + 1) * chunk); ++row) {
+        // Only a reduced system's law depends on the parameters.
+        const bool own_law = dynamics_.model().is_reduced() && !source_.carried().empty();
+        const std::optional<Dynamics> own =
+            own_law ? std::optional(Dynamics(model_of(first + row))) : std::nullopt;
+        const Dynamics& dynamics = own ? *own : shared;
+        double* user = out + row * times_.size() * size;
+        const std::uint64_t number = first + row;
+        if (with_start()) dynamics.user_from_barrier(source_.rows({&number, 1}).data(), user);
+        const double* state = &states_[row * row_values()];
+        for (std::size_t frame = with_start() ? 1 : 0; frame < times_.size();
+             ++frame, state += dynamics.dimension()) {
+          if (finished(row) || times_[frame] < ends_[row]) {
+            dynamics.user_from_barrier(state, user + frame * size);
+          } else {
+            std::fill_n(user + frame * size, size, std::nan(""));
+          }
+        }
+      }
+    });
+    for (std::size_t row = 0; row < count; ++row) {
+      if (finished(row)) continue;
+      ++(labels_[row] == label_diverged ? result.diverged
+         : labels_[row] == label_failed ? result.failed
+                                        : result.undecided);
+    }
+  }
+
+  [[nodiscard]] Model model_of(std::uint64_t start) const {
+    const Starts& starts = *options_.starts;
+    const std::size_t columns = dynamics_.model().coordinates().size() + starts.parameters.size();
+    const double* value = &starts.values[(start + 1) * columns - starts.parameters.size()];
+    std::vector<Parameter> values;
+    values.reserve(starts.parameters.size());
+    for (const std::string& name : starts.parameters) values.push_back({name, *value++});
+    return dynamics_.model().with(values);
+  }
+
+  const IntegrateOptions& options_;
+  const StartSource& source_;
+  Dynamics dynamics_;
+  std::vector<double> times_;
+  Setting setting_;
+  Stage stage_;
+  std::vector<std::string> notes_;
+  std::unique_ptr<Engine> engine_;
+  std::vector<double> states_, ends_;
+  std::vector<std::int32_t> labels_;
+};
+
+}  // namespace
+
+std::vector<double> output_times(const IntegrateOptions& options) {
+  check_times(options);
+  std::vector<double> times;
+  // A multiple of `every` that is `until` but for rounding is no frame of its own.
+  const double frames = options.every ? std::ceil(options.until / *options.every * (1 - 1e-12)) : 0;
+  for (std::size_t frame = 0; static_cast<double>(frame) < frames; ++frame)
+    times.push_back(static_cast<double>(frame) * *options.every);
+  times.push_back(options.until);
+  return times;
+}
+
+State IntegrateResult::state(std::uint64_t start, std::size_t time) const {
+  const std::size_t size = run.model.coordinates().size();
+  const std::size_t first = (start * times.size() + time) * size;
+  if (time >= times.size() || start >= samples || first + size > states.size()) {
+    throw InputError(fmt::format("the result holds no state for start {} at time number {}", start, time));
+  }
+  return {&states[first], &states[first] + size};
+}
+
+IntegrateResult integrate(const Model& model, const IntegrateOptions& options) {
+  const Stopwatch stopwatch;
+  const StartSource source(model, options);
+  IntegrateResult result = Integration(model, options, source).run();
+  result.run.seconds.total = stopwatch.seconds();
+  return result;
+}
+
+}  // namespace acflow

@@ -1,0 +1,150 @@
+// The fused kernel: lanes take members from a queue, advance them until each ends, and take the next.
+//
+// A Queue has next(), which gives a member's number or a negative one at the end, and stopped(). If its
+// `suspends` is true it also has resumes(), whether its members come from an earlier launch, and slice(), the
+// number of rounds after which a member is suspended.
+#pragma once
+
+#include "kernels/lanes.hpp"
+
+namespace acflow::kernels {
+
+template <class System, class Method, class Real, class Queue>
+class Ensemble {
+ public:
+  using T = typename Real::Scalar;
+  using Mask = typename Real::Mask;
+
+  ACFLOW_INLINE Ensemble(const T* setting, const u32* program, const Members<T>& members, Queue& queue,
+                         Real* workspace)
+      : members_(members), queue_(queue) {
+    lanes_.setting = setting;
+    lanes_.context.constants = lanes_.constants();
+    lanes_.context.program = program;
+    lanes_.context.workspace = workspace;
+  }
+
+  ACFLOW_INLINE void run() {
+    for (Mask vacant = live_; !queue_.stopped();) {
+      if (any(vacant)) refill(vacant);
+      if (!any(live_)) return;
+      vacant = retire(lanes_.take_round());
+    }
+  }
+
+ private:
+  static constexpr int dimension = System::dimension;
+
+  /// Calls visit(value, place) for all that a suspended member keeps beside its state.
+  template <class Visit>
+  ACFLOW_INLINE void for_saved(int member, Visit visit) {
+    Real* const values[saved_values] = {&lanes_.time,           &lanes_.time_rest, &lanes_.step,
+                                        &lanes_.rounds,         &lanes_.frame,     &lanes_.sightings.label,
+                                        &lanes_.sightings.count};
+    ACFLOW_UNROLL_FIXED
+    for (int i = 0; i < saved_values; ++i) visit(*values[i], members_.saved[i * members_.stride + member]);
+  }
+
+  ACFLOW_INLINE void refill(Mask vacant) {
+    bool resumed = false;
+    if constexpr (Queue::suspends) resumed = queue_.resumes();
+    for (u64 set = lanes_of(vacant); set != 0;) {
+      const int lane = pop_lane<Real>(set);
+      const int member = member_[lane] = queue_.next();
+      if (member < 0) {
+        Real alive = select(live_, Real(1), Real(0));
+        alive.set(lane, 0);
+        live_ = alive > Real(0);
+        continue;
+      }
+      const T* start = members_.starts + member;
+      ACFLOW_UNROLL
+      for (int i = 0; i < dimension; ++i) lanes_.state[i].set(lane, start[i * members_.stride]);
+      ACFLOW_UNROLL
+      for (int i = 0; i < System::carried; ++i)
+        lanes_.context.carried[i].set(lane, start[(dimension + i) * members_.stride]);
+      if (resumed) for_saved(member, [&](Real& value, const T& place) { value.set(lane, place); });
+    }
+    if (any(live_)) lanes_.begin(vacant, resumed ? Mask{} : vacant);
+  }
+
+  ACFLOW_INLINE void write_frame(Mask due) {
+    const auto frames = static_cast<u64>(lanes_.setting[Header::frames]);
+    for (u64 set = lanes_of(due); set != 0;) {
+      const int lane = pop_lane<Real>(set);
+      T* row =
+          members_.states + (member_[lane] * frames + static_cast<u32>(lanes_.frame.get(lane))) * dimension;
+      ACFLOW_UNROLL
+      for (int i = 0; i < dimension; ++i) row[i] = lanes_.state[i].get(lane);
+    }
+  }
+
+  ACFLOW_INLINE void write_ends(Mask ended, const Real& labels) {
+    const auto round_steps = static_cast<u32>(lanes_.setting[Header::round_steps]);
+    for (u64 set = lanes_of(ended); set != 0;) {
+      const int lane = pop_lane<Real>(set);
+      const int member = member_[lane];
+      if (members_.labels) members_.labels[member] = static_cast<int>(labels.get(lane));
+      if (members_.steps) members_.steps[member] = static_cast<u32>(lanes_.rounds.get(lane)) * round_steps;
+      if (members_.times) members_.times[member] = lanes_.time.get(lane);
+    }
+  }
+
+  ACFLOW_INLINE void suspend(Mask paused) {
+    for (u64 set = lanes_of(paused); set != 0;) {
+      const int lane = pop_lane<Real>(set);
+      const int member = member_[lane];
+      members_.labels[member] = running;
+      ACFLOW_UNROLL
+      for (int i = 0; i < dimension; ++i)
+        members_.starts[i * members_.stride + member] = lanes_.state[i].get(lane);
+      for_saved(member, [&](const Real& value, T& place) { place = value.get(lane); });
+    }
+  }
+
+  /// Judges each lane after a round, writes what is due, and returns the lanes that are now free.
+  ACFLOW_INLINE Mask retire(Mask troubled) {
+    const T* setting = lanes_.setting;
+    Real labels(undecided);
+    Mask ended = lanes_.rounds >= Real(setting[Header::max_rounds]);
+    const auto end = [&](Mask mask, const Real& label) __attribute__((always_inline)) {
+      labels = select(mask, label, labels);
+      ended = ended | mask;
+    };
+    if (any(troubled & live_)) {
+      const Mask stuck = lanes_.stuck(troubled);
+      const Real huge = number<Real>(lanes_.huge);
+      end(stuck, select(lanes_.escaping(huge, huge), Real(diverged), Real(failed)));
+    }
+    if (System::actors == 0 && setting[Header::escape_radius] >= 0) {
+      end(lanes_.escaping(Real(setting[Header::escape_radius]), infinity<Real>()), Real(diverged));
+    }
+    const Mask captured = lanes_.captured();
+    end(captured, lanes_.sightings.label);
+
+    Mask landed{};
+    if (lanes_.timed()) {
+      landed = (lanes_.time >= lanes_.target()) & (lanes_.time_rest >= Real(0)) & live_;
+      ended = ended | (landed & lanes_.on_last_frame());
+    }
+    ended = ended & live_;
+    if (members_.states) write_frame(landed | ended);
+    if (lanes_.timed()) lanes_.frame = select(landed, lanes_.frame + Real(1), lanes_.frame);
+    write_ends(ended, labels);
+    if constexpr (Queue::suspends) {
+      const Real slice(static_cast<T>(queue_.slice()));
+      const Mask paused = live_ & (!ended) & same(round(lanes_.rounds / slice) * slice, lanes_.rounds);
+      suspend(paused);
+      return ended | paused;
+    }
+    return ended;
+  }
+
+  Lanes<System, Method, Real> lanes_{};
+  Mask live_ = !Mask{};
+  int member_[Real::lanes]{};
+  const Members<T> members_;
+  Queue& queue_;
+};
+
+}  // namespace acflow::kernels

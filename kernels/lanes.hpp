@@ -1,0 +1,163 @@
+// A pack of trajectories in lockstep, each with its own time and step: step control, and the signs of an end.
+#pragma once
+
+#include "kernels/capture.hpp"
+#include "kernels/steppers.hpp"
+
+namespace acflow::kernels {
+
+template <class System, class Method, class Real>
+struct Lanes {
+  using T = typename Real::Scalar;
+  using Mask = typename Real::Mask;
+  static constexpr int dimension = System::dimension;
+  static constexpr bool adaptive = Method::error_order != 0;
+  /// Squares of numbers below `huge` stay finite.
+  static constexpr double huge = Real::single ? 1e18 : 1e150;
+  static constexpr double longest_step = Real::single ? 1e12 : 1e200;
+
+  Real state[dimension], velocity[dimension];
+  /// The time is time + time_rest: the second part keeps what rounding drops from the first.
+  Real time, time_rest;
+  Real step, rounds, frame;
+  Sightings<Real> sightings;
+  Context<System, Real> context;
+  const T* setting;
+
+  [[nodiscard]] ACFLOW_INLINE const T* scales() const { return setting + Header::size; }
+  [[nodiscard]] ACFLOW_INLINE const T* periods() const { return scales() + dimension; }
+  [[nodiscard]] ACFLOW_INLINE const T* constants() const { return periods() + dimension; }
+  [[nodiscard]] ACFLOW_INLINE bool timed() const { return setting[Header::until] >= 0; }
+  [[nodiscard]] ACFLOW_INLINE Mask on_last_frame() const {
+    return frame + Real(1) >= Real(setting[Header::frames]);
+  }
+  /// The time of the frame that is due.
+  [[nodiscard]] ACFLOW_INLINE Real target() const {
+    return select(on_last_frame(), Real(setting[Header::until]),
+                  (frame + Real(1)) * Real(setting[Header::every]));
+  }
+
+  /// Readies the lanes that have just been given a state. `fresh` are those at their start.
+  ACFLOW_INLINE void begin(Mask loaded, Mask fresh) {
+    Real slope[dimension];
+    System::field(context, state, slope);
+    ACFLOW_UNROLL
+    for (int i = 0; i < dimension; ++i) velocity[i] = select(loaded, slope[i], velocity[i]);
+    Real first_step(setting[Header::fixed_step]);
+    if constexpr (adaptive) {
+      // A stiff method may jump the initial layer of the linear coordinates, so only the others count.
+      const Real speed =
+          relative_square < Method::stiff ? System::linear_from : dimension > (slope, state, scales());
+      const Real reach = rough_power(Real(setting[Header::tolerance]), 1.0 / Method::error_order) * Real(2);
+      first_step = min(reach * rough_power(speed, -0.5), Real(1));
+    }
+    step = select(fresh, first_step, step);
+    time = select(fresh, Real(0), time);
+    time_rest = select(fresh, Real(0), time_rest);
+    rounds = select(fresh, Real(0), rounds);
+    frame = select(fresh, Real(0), frame);
+    sightings.count = select(fresh, Real(0), sightings.count);
+  }
+
+  /// Tries one step in each lane. Returns the lanes whose trial was not finite.
+  ACFLOW_INLINE Mask attempt() {
+    Real length = step;
+    Real gap(0);
+    Real goal(0);
+    if (timed()) {
+      goal = target();
+      gap = max((goal - time) - time_rest, Real(0));
+      length = min(gap, step);
+    }
+    Trial<System, Real> trial;
+    if constexpr (Method::stiff) {
+      rosenbrock_step<System, Method>(context, scales(), state, velocity, length, same(time, Real(0)), trial);
+    } else {
+      explicit_step<System, Method>(context, scales(), state, velocity, length, trial);
+    }
+    const T inverse_tolerance = 1 / setting[Header::tolerance];
+    const Real error = trial.error * Real(inverse_tolerance * inverse_tolerance);
+    const Mask accepted = error <= Real(1);
+    const Mask finite = error < number<Real>(huge);
+    ACFLOW_UNROLL
+    for (int i = 0; i < dimension; ++i) {
+      state[i] = select(accepted, trial.state[i], state[i]);
+      velocity[i] = select(accepted, trial.velocity[i], velocity[i]);
+    }
+
+    Real next = step;
+    if constexpr (adaptive) {
+      const Real growth = number<Real>(0.85) * rough_power(error, -0.5 / Method::error_order);
+      const Real factor = select(finite, min(max(growth, number<Real>(0.2)), Real(5)), number<Real>(0.2));
+      next = min(length * factor, number<Real>(longest_step));
+    }
+    if (!timed()) {
+      time = select(accepted, time + length, time);
+      step = next;
+      return !finite;
+    }
+    // A step that was cut short to land on a frame says little about the next, and a lane that has landed
+    // waits.
+    const Mask waiting = same(gap, Real(0));
+    const Mask landed = waiting | (accepted & (gap <= step));
+    const Real added = select(accepted, length, Real(0)) + time_rest;
+    const Real later = time + added;
+    time_rest = select(landed, Real(0), added - (later - time));
+    time = select(landed, goal, later);
+    step = select(landed, step, next);
+    return (!finite) & (!waiting);
+  }
+
+  /// Takes a round of steps. Returns the lanes that met a value that was not finite.
+  ACFLOW_INLINE Mask take_round() {
+    if (adaptive && setting[Header::dither] != 0) {
+      step = step * (Real(1) - number<Real>(0.6) * abs(wrap(rounds * number<Real>(0.618033988749895), 1)));
+    }
+    Mask troubled{};
+    for (int left = static_cast<int>(setting[Header::round_steps]); left > 0; --left)
+      troubled = troubled | attempt();
+    rounds = rounds + Real(1);
+    if constexpr (System::angular) {
+      ACFLOW_UNROLL
+      for (int i = 0; i < dimension; ++i) {
+        if (periods()[i] != 0) state[i] = wrap(state[i], periods()[i]);
+      }
+    }
+    return troubled;
+  }
+
+  ACFLOW_INLINE Mask captured() {
+    const int regions = static_cast<int>(setting[Header::regions]);
+    if (regions == 0) return {};
+    constexpr System shape{};
+    Real view[view_size(shape)];
+    Real offset[view_size(shape)];
+    make_view(shape, scales(), state, velocity, view);
+    return look(shape, periods(), constants() + System::constants, regions, view, offset, sightings);
+  }
+
+  /// Lanes with a coordinate that is moving outward, and beyond `radius` or faster than `speed`.
+  [[nodiscard]] ACFLOW_INLINE Mask escaping(const Real& radius, const Real& speed) const {
+    Mask escaped{};
+    ACFLOW_UNROLL
+    for (int i = System::actors; i < dimension; ++i) {
+      const Mask far = (abs(state[i]) > radius) | (abs(velocity[i]) > speed);
+      escaped = escaped | (far & (state[i] * velocity[i] > Real(0)));
+    }
+    return escaped;
+  }
+
+  /// Of the lanes that met a value that was not finite, those that no shorter step can help.
+  [[nodiscard]] ACFLOW_INLINE Mask stuck(Mask troubled) const {
+    if constexpr (!adaptive) return troubled;
+    Mask moving{};
+    ACFLOW_UNROLL
+    for (int i = 0; i < dimension; ++i) {
+      moving = moving | (abs(step * velocity[i]) > abs(state[i]) * number<Real>(Real::single ? 1e-7 : 2e-16));
+    }
+    const Mask has_value = same(poison<dimension>(velocity), Real(0));
+    return troubled & !(has_value & moving & (step > number<Real>(Real::single ? 1e-35 : 1e-290)));
+  }
+};
+
+}  // namespace acflow::kernels

@@ -1,0 +1,117 @@
+// The number type of all kernels: several registers that advance side by side, to hide each other's latency.
+// On a GPU it is one scalar.
+#pragma once
+
+#include "kernels/unit.hpp"
+
+namespace acflow::kernels {
+
+/// I is 0, 1, ... for the registers.
+template <class T, int Width, int... I>
+struct Pack {
+  using Scalar = T;
+  using Register = Unit<T, Width>;
+  using Word = typename BitsOf<T>::Type;
+  static constexpr int lanes = Width * static_cast<int>(sizeof...(I));
+  static constexpr bool single = sizeof(T) == 4;
+
+  struct Mask {
+    typename Register::Mask part[sizeof...(I)];
+
+    friend ACFLOW_INLINE Mask operator&(Mask a, Mask b) {
+      return {{typename Register::Mask(a.part[I] & b.part[I])...}};
+    }
+    friend ACFLOW_INLINE Mask operator|(Mask a, Mask b) {
+      return {{typename Register::Mask(a.part[I] | b.part[I])...}};
+    }
+    friend ACFLOW_INLINE Mask operator!(Mask a) { return {{Register::invert(a.part[I])...}}; }
+    /// A bit for each lane that is set.
+    friend ACFLOW_INLINE u64 lanes_of(Mask a) { return ((Register::lanes(a.part[I]) << (I * Width)) | ...); }
+    friend ACFLOW_INLINE bool any(Mask a) { return Register::lanes((a.part[I] | ...)) != 0; }
+  };
+
+  typename Register::Value part[sizeof...(I)];
+
+  Pack() = default;
+  ACFLOW_INLINE Pack(T x) : part{(void(I), Register::fill(x))...} {}  // NOLINT(google-explicit-constructor)
+  template <class... Values>
+  static ACFLOW_INLINE Pack of(Values... values) {
+    Pack pack;
+    ((pack.part[I] = values), ...);
+    return pack;
+  }
+
+  [[nodiscard]] ACFLOW_INLINE T get(int lane) const {
+    return reinterpret_cast<const T*>(part)[lanes == 1 ? 0 : lane];
+  }
+  ACFLOW_INLINE void set(int lane, T x) { reinterpret_cast<T*>(part)[lanes == 1 ? 0 : lane] = x; }
+
+  friend ACFLOW_INLINE Pack operator+(const Pack& a, const Pack& b) { return of(a.part[I] + b.part[I]...); }
+  friend ACFLOW_INLINE Pack operator-(const Pack& a, const Pack& b) { return of(a.part[I] - b.part[I]...); }
+  friend ACFLOW_INLINE Pack operator*(const Pack& a, const Pack& b) { return of(a.part[I] * b.part[I]...); }
+  friend ACFLOW_INLINE Pack operator/(const Pack& a, const Pack& b) { return of(a.part[I] / b.part[I]...); }
+  friend ACFLOW_INLINE Pack operator-(const Pack& a) { return of(-a.part[I]...); }
+
+  friend ACFLOW_INLINE Mask operator<(const Pack& a, const Pack& b) {
+    return {{Register::less(a.part[I], b.part[I])...}};
+  }
+  friend ACFLOW_INLINE Mask operator<=(const Pack& a, const Pack& b) {
+    return {{Register::at_most(a.part[I], b.part[I])...}};
+  }
+  friend ACFLOW_INLINE Mask operator>(const Pack& a, const Pack& b) { return b < a; }
+  friend ACFLOW_INLINE Mask operator>=(const Pack& a, const Pack& b) { return b <= a; }
+  friend ACFLOW_INLINE Mask same(const Pack& a, const Pack& b) {
+    return {{Register::equal(a.part[I], b.part[I])...}};
+  }
+  friend ACFLOW_INLINE Pack select(Mask mask, const Pack& a, const Pack& b) {
+    return of(Register::select(mask.part[I], a.part[I], b.part[I])...);
+  }
+
+  /// Both give b if either is NaN.
+  friend ACFLOW_INLINE Pack min(const Pack& a, const Pack& b) {
+    return of(Register::min(a.part[I], b.part[I])...);
+  }
+  friend ACFLOW_INLINE Pack max(const Pack& a, const Pack& b) {
+    return of(Register::max(a.part[I], b.part[I])...);
+  }
+  friend ACFLOW_INLINE Pack abs(const Pack& a) { return of(Register::abs(a.part[I])...); }
+  friend ACFLOW_INLINE Pack sqrt(const Pack& a) { return of(Register::sqrt(a.part[I])...); }
+  friend ACFLOW_INLINE Pack round(const Pack& a) { return of(Register::round(a.part[I])...); }
+
+  /// These work on the bits of the floating-point representation.
+  [[nodiscard]] ACFLOW_INLINE Pack shifted_left(int places) const {
+    return of(Register::from_bits(Register::to_bits(part[I]) << places)...);
+  }
+  [[nodiscard]] ACFLOW_INLINE Pack spliced(int places_right, Word keep, Word add) const {
+    return of(Register::from_bits(((Register::to_bits(part[I]) >> places_right) & keep) | add)...);
+  }
+  [[nodiscard]] ACFLOW_INLINE Pack subtracted_from(Word word) const {
+    return of(Register::from_bits(word - Register::to_bits(part[I]))...);
+  }
+
+  /// x 2^n, for a whole n in the range of normal exponents.
+  friend ACFLOW_INLINE Pack scale(const Pack& x, const Pack& n) {
+    if constexpr (Width * sizeof(T) == 64) {
+      return of(Register::scale(x.part[I], n.part[I])...);
+    } else {
+      constexpr T offset = T((u64(1) << BitsOf<T>::mantissa) + BitsOf<T>::bias);
+      return x * (n + offset).shifted_left(BitsOf<T>::mantissa);
+    }
+  }
+};
+
+template <class T>
+using Scalar = Pack<T, 1, 0>;
+
+/// Takes the lowest lane out of a set from lanes_of().
+template <class Real>
+ACFLOW_INLINE int pop_lane(u64& set) {
+  int lane = 0;
+#if !defined(__CUDACC_RTC__)
+  if constexpr (Real::lanes > 1) lane = __builtin_ctzll(set);
+#endif
+  set &= Real::lanes > 1 ? set - 1 : 0;
+  return lane;
+}
+
+}  // namespace acflow::kernels

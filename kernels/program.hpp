@@ -1,0 +1,75 @@
+// Large systems are not unrolled: their expressions run from a table, over temporaries in memory.
+// The cost of reading the table is shared by all lanes, and compile time does not grow with the model.
+#pragma once
+
+#include "kernels/math.hpp"
+#include "kernels/op.hpp"
+
+namespace acflow::kernels {
+
+/// Runs the instructions from `code` to `end`. Each is its operation, the slot that it writes, and then:
+///   constant     an index into `constants`
+///   dot          the number of (constant, slot) terms and of (slot, slot) terms, and those terms
+///   all others   three slots, of which it uses the first few
+template <class Real>
+ACFLOW_NOINLINE void run_program(const u32* code, const u32* end, const typename Real::Scalar* constants,
+                                 Real* slots) {
+  while (code != end) {
+    const auto op = static_cast<Op>(code[0]);
+    Real& result = slots[code[1]];
+    code += 2;
+    if (op == Op::constant) {
+      result = Real(constants[*code++]);
+      continue;
+    }
+    if (op == Op::dot) {
+      const u32* scaled_end = code + 2 + 2 * u64{code[0]};
+      const u32* products_end = scaled_end + 2 * u64{code[1]};
+      Real sum(0);
+      Real other(0);
+      for (code += 2; scaled_end - code >= 4; code += 4) {
+        sum = sum + Real(constants[code[0]]) * slots[code[1]];
+        other = other + Real(constants[code[2]]) * slots[code[3]];
+      }
+      for (; code != scaled_end; code += 2) sum = sum + Real(constants[code[0]]) * slots[code[1]];
+      for (; code != products_end; code += 2) other = other + slots[code[0]] * slots[code[1]];
+      result = sum + other;
+      continue;
+    }
+    const Real& a = slots[code[0]];
+    const Real& b = slots[code[1]];
+    switch (op) {
+      case Op::negate: result = -a; break;
+      case Op::exp: result = exp(a); break;
+      case Op::log: result = log(a); break;
+      case Op::sqrt: result = sqrt(a); break;
+      case Op::sin: result = sin(a); break;
+      case Op::cos: result = cos(a); break;
+      case Op::tanh: result = tanh(a); break;
+      case Op::sigmoid: result = sigmoid(a); break;
+      case Op::abs: result = abs(a); break;
+      case Op::weight: result = weight(a); break;
+      case Op::add: result = a + b; break;
+      case Op::subtract: result = a - b; break;
+      case Op::divide: result = a / b; break;
+      case Op::power: result = power(a, b); break;
+      case Op::min: result = smaller(a, b); break;
+      case Op::max: result = larger(a, b); break;
+      default: result = choose(a, b, slots[code[2]]);
+    }
+    code += 3;
+  }
+}
+
+/// Runs one routine of a System, whose `outputs` slots are listed after its instructions.
+template <class System, class Context, class Real>
+ACFLOW_INLINE void run_routine(const Context& context, u32 begin, u32 end, int outputs, const Real* in,
+                               Real* out) {
+  Real* slots = context.workspace;
+  for (int i = 0; i < System::dimension; ++i) slots[i] = in[i];
+  for (int i = 0; i < System::carried; ++i) slots[System::dimension + i] = context.carried[i];
+  run_program(context.program + begin, context.program + end, context.constants, slots);
+  for (int i = 0; i < outputs; ++i) out[i] = slots[context.program[end + i]];
+}
+
+}  // namespace acflow::kernels

@@ -1,0 +1,168 @@
+// One trial step of each family of methods. They know nothing of step control.
+//
+// A System is generated from a model (host/codegen). It has the sizes `dimension`, `actors`, `carried` and
+// `linear_from`, and the functions field(), factor() and solve(), which take a Context.
+#pragma once
+
+#include "kernels/math.hpp"
+#include "kernels/tableaus.hpp"
+
+namespace acflow::kernels {
+
+/// What generated code needs beside its inputs.
+template <class System, class Real>
+struct Context {
+  const typename Real::Scalar* constants;
+  const u32* program;
+  /// System::workspace values: the factors of the stiff solver, and the slots of a table-driven program.
+  Real* workspace;
+  Real carried[System::carried + 1];
+};
+
+template <class System, class Real>
+struct Trial {
+  Real state[System::dimension];
+  /// The field at `state`.
+  Real velocity[System::dimension];
+  /// The squared size of the error estimate, relative to the scales and the state. Not finite if the step met
+  /// a NaN.
+  Real error;
+};
+
+/// The mean square of values / (scale + |state|) over the first `count` coordinates. It counts at most eight
+/// of them, so that one coordinate's error is not lost among many.
+template <int count, class Real>
+ACFLOW_INLINE Real relative_square(const Real* values, const Real* state,
+                                   const typename Real::Scalar* scales) {
+  Real sum(0);
+  ACFLOW_UNROLL
+  for (int i = 0; i < count; ++i) {
+    const Real relative = values[i] * rough_reciprocal(Real(scales[i]) + abs(state[i]));
+    sum = i == 0 ? relative * relative : sum + relative * relative;
+  }
+  return sum * number<Real>(1.0 / (count < 8 ? count : 8));
+}
+
+/// 0, or NaN if any value is not finite.
+template <int count, class Real>
+ACFLOW_INLINE Real poison(const Real* values) {
+  Real sum = values[0];
+  ACFLOW_UNROLL
+  for (int i = 1; i < count; ++i) sum = sum + values[i];
+  return sum * Real(0);
+}
+
+/// sum = weights[0] first + weights[1] later[0] + ..., over `count` stages.
+template <int dimension, class Real>
+ACFLOW_INLINE void combine(const typename Real::Scalar* weights, int count, const Real* first,
+                           const Real (*later)[dimension], Real* sum) {
+  ACFLOW_UNROLL
+  for (int i = 0; i < dimension; ++i) {
+    bool empty = weights[0] == 0;
+    Real total = empty ? Real(0) : Real(weights[0]) * first[i];
+    ACFLOW_UNROLL_FIXED
+    for (int j = 1; j < count; ++j) {
+      if (weights[j] == 0) continue;
+      total = empty ? Real(weights[j]) * later[j - 1][i] : total + Real(weights[j]) * later[j - 1][i];
+      empty = false;
+    }
+    sum[i] = total;
+  }
+}
+
+template <class System, class Method, int stage, class Real>
+ACFLOW_INLINE void explicit_stages(const Context<System, Real>& context, const Real* state,
+                                   const Real* velocity, const Real& step, Real (*slopes)[System::dimension],
+                                   Trial<System, Real>& trial) {
+  constexpr int dimension = System::dimension;
+  static constexpr auto tableau = Method::tableau();
+  Real slope[dimension];
+  combine<dimension>(tableau.a[stage], stage, velocity, slopes, slope);
+  ACFLOW_UNROLL
+  for (int i = 0; i < dimension; ++i) trial.state[i] = state[i] + step * slope[i];
+  System::field(context, trial.state, slopes[stage - 1]);
+  if constexpr (stage + 1 < Method::stages) {
+    explicit_stages<System, Method, stage + 1>(context, state, velocity, step, slopes, trial);
+  }
+}
+
+template <class System, class Method, class Real>
+ACFLOW_INLINE void explicit_step(const Context<System, Real>& context, const typename Real::Scalar* scales,
+                                 const Real* state, const Real* velocity, const Real& step,
+                                 Trial<System, Real>& trial) {
+  constexpr int dimension = System::dimension;
+  constexpr int stages = Method::stages;
+  static constexpr auto tableau = Method::tableau();
+  static_assert(tableau.consistent());
+  Real slopes[stages - 1][dimension];
+  explicit_stages<System, Method, 1>(context, state, velocity, step, slopes, trial);
+  ACFLOW_UNROLL
+  for (int i = 0; i < dimension; ++i) trial.velocity[i] = slopes[stages - 2][i];
+
+  const auto estimate = [&](const typename Real::Scalar* weights) __attribute__((always_inline)) {
+    Real error[dimension];
+    combine<dimension>(weights, stages, velocity, slopes, error);
+    ACFLOW_UNROLL
+    for (int i = 0; i < dimension; ++i) error[i] = step * error[i];
+    return relative_square<dimension>(error, state, scales);
+  };
+  trial.error = Method::error_order == 0 ? Real(0) : estimate(tableau.error);
+  if constexpr (tableau.coarse_error[0] != 0) {
+    const Real both = trial.error + number<Real>(0.01) * estimate(tableau.coarse_error);
+    trial.error = select(same(both, Real(0)), both, trial.error * (trial.error / both));
+  }
+  if constexpr (tableau.error[stages - 1] == 0) trial.error = trial.error + poison<dimension>(trial.velocity);
+}
+
+template <class System, class Method, int stage, class Real>
+ACFLOW_INLINE void rosenbrock_stages(const Context<System, Real>& context, const Real* state,
+                                     const Real* velocity, const Real& inverse_step,
+                                     Real (*parts)[System::dimension], Trial<System, Real>& trial) {
+  constexpr int dimension = System::dimension;
+  static constexpr auto tableau = Method::tableau();
+  Real sum[dimension];
+  if constexpr (stage == 0) {
+    System::solve(context, velocity, parts[0]);
+  } else {
+    combine<dimension>(tableau.c[stage], stage, parts[0], parts + 1, sum);
+    ACFLOW_UNROLL
+    for (int i = 0; i < dimension; ++i) sum[i] = trial.velocity[i] + inverse_step * sum[i];
+    System::solve(context, sum, parts[stage]);
+  }
+  combine<dimension>(tableau.a[stage + 1], stage + 1, parts[0], parts + 1, sum);
+  ACFLOW_UNROLL
+  for (int i = 0; i < dimension; ++i) trial.state[i] = state[i] + sum[i];
+  System::field(context, trial.state, trial.velocity);
+  if constexpr (stage < 3)
+    rosenbrock_stages<System, Method, stage + 1>(context, state, velocity, inverse_step, parts, trial);
+}
+
+/// `first` marks the lanes that are still at their start.
+template <class System, class Method, class Real>
+ACFLOW_INLINE void rosenbrock_step(const Context<System, Real>& context, const typename Real::Scalar* scales,
+                                   const Real* state, const Real* velocity, const Real& step,
+                                   typename Real::Mask first, Trial<System, Real>& trial) {
+  constexpr int dimension = System::dimension;
+  static constexpr auto tableau = Method::tableau();
+  const Real inverse_step = Real(1) / step;
+  const Real shift = inverse_step * Real(1 / tableau.gamma);
+  System::factor(context, state, shift);
+  Real parts[4][dimension];
+  rosenbrock_stages<System, Method, 0>(context, state, velocity, inverse_step, parts, trial);
+
+  Real error[dimension];
+  combine<dimension>(tableau.error, 4, parts[0], parts + 1, error);
+  // The solution damps a linear initial layer in one step, but the embedded one does not. Damping the
+  // estimate too lets the first step jump the layer. On a nonlinear equation that would hide a jump to the
+  // wrong branch.
+  if (System::linear_from < dimension && any(first)) {
+    Real damped[dimension];
+    System::solve(context, error, damped);
+    ACFLOW_UNROLL
+    for (int i = System::linear_from; i < dimension; ++i)
+      error[i] = select(first, damped[i] * shift, error[i]);
+  }
+  trial.error = relative_square<dimension>(error, state, scales) + poison<dimension>(trial.velocity);
+}
+
+}  // namespace acflow::kernels
