@@ -83,8 +83,8 @@ struct SamplerEntry {
   enum : unsigned char {
     shape,
     low,    ///< a range's low end; an actor's distance from the lower wall
-    width,  ///< a range's width; the ball's radius
-    gap,    ///< an actor's distance from the upper wall; the ball's dimension; the states after this one
+    width,  ///< a range's width; the ball's radius; what the drawn states share
+    gap,  ///< an actor's distance from the upper wall; the ball's dimension; the drawn states after this one
     size
   };
   enum Shape : unsigned char { range, actor, ball, simplex };

@@ -128,8 +128,8 @@ ACFLOW_INLINE void draw_start(const SamplerView<typename Real::Scalar>& sampler,
           number<Real>(0.5) * log((low + width * uniform.value) / (gap + width * uniform.rest)), wall_depth);
     } else if (shape == Entry::simplex) {
       // Stick breaking: of the mass that is left, the later states keep a Beta(gap, 1) share.
-      const Real kept = entry[Entry::gap] == 1 ? uniform.value : exp(log(uniform.value) / gap);
-      coordinate = mass * (Real(1) - kept);
+      const Real kept = entry[Entry::gap] <= 1 ? gap * uniform.value : exp(log(uniform.value) / gap);
+      coordinate = width * mass * (Real(1) - kept);
       mass = mass * kept;
     } else {
       coordinate = low + width * uniform.value;

@@ -227,8 +227,7 @@ class ReferenceEngine final : public Engine {
     for (const auto& [job, table, offset, label] : members) {
       if (job->labels != nullptr) job->labels[offset] = label;
       if (job->tally != nullptr) job->tally->add(label, job->first + offset);
-      if (job->leftovers != nullptr && (label == label_undecided || label == label_failed))
-        job->leftovers->push_back(job->first + offset);
+      if (job->leftovers != nullptr && is_leftover(label)) job->leftovers->push_back(job->first + offset);
     }
     members.clear();
   }

@@ -48,7 +48,9 @@ Sampler::Sampler(const Model& model, std::uint64_t seed, Sampling sampling)
     if (i < dynamics.actors()) {
       add(Entry::actor, (radius + low) / radius, (high - low) / radius, (radius - high) / radius);
     } else if (axes[i].shape == Region::Shape::simplex) {
-      add(Entry::simplex, 0, 0, dimension - i);
+      const auto later =
+          std::ranges::count(std::span(axes).subspan(i + 1), Region::Shape::simplex, &Region::Axis::shape);
+      add(Entry::simplex, 0, high, static_cast<double>(later));
     } else if (axes[i].shape == Region::Shape::range) {
       add(Entry::range, low, high - low, 0);
     } else if (ball == 1) {

@@ -183,7 +183,8 @@ std::string region_words(const Model& model, const Region& region) {
     const std::string high = number_text(axis.range.high);
     if (model.is_reduced() && first >= law_offset(model)) continue;
     if (axis.shape == Region::Shape::simplex) {
-      parts.emplace_back("mu on the simplex");
+      const std::string words = axis.range.high < 1 ? "the rest of mu uniform" : "mu on the simplex";
+      if (std::ranges::count(parts, words) == 0) parts.push_back(words);
     } else if (axis.shape == Region::Shape::ball) {
       parts.push_back(fmt::format("|{}| <= {}", name, high));
     } else if (axis.range.low == axis.range.high) {

@@ -283,6 +283,21 @@ TEST(Region, IsTheAbsorbingSetUnlessItIsGiven) {
   EXPECT_THAT(refusal([&] { return model.with_region("mu_low", {0, 0.5}); }), Mentions("one value"));
 }
 
+TEST(Region, FreeSharesDivideWhatFixedOnesLeave) {
+  constexpr int count = 4096;
+  for (const char* fixed : {"mu_hub", "mu_left_far", "mu_right_far"}) {
+    const Model model = example("hub-spoke").with_region(fixed, {0.6, 0.6});
+    const Starts starts = sample_starts(model, count);
+    const auto rows = Matrix::Map(starts.values.data(), 7, count);
+    for (int i = 2; i < 7; ++i) {
+      const bool is_fixed = model.coordinates()[i] == fixed;
+      EXPECT_GE(rows.row(i).minCoeff(), is_fixed ? 0.6 - 1e-15 : 0);
+      EXPECT_NEAR(rows.row(i).mean(), is_fixed ? 0.6 : 0.1, 2e-3) << fixed << i;
+      EXPECT_NEAR(rows.row(i).squaredNorm() / count, is_fixed ? 0.36 : 0.016, 5e-4) << fixed << i;
+    }
+  }
+}
+
 TEST(Chain, TheReducedSystemNeedsOneClosedClass) {
   const ChainStructure episodic = chain_structure(hard_case("episodic"));
   EXPECT_THAT(episodic.closed_classes, ElementsAre(ElementsAre(2)));
