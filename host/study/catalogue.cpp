@@ -75,6 +75,19 @@ bool Catalogue::lies_in_set(const Equilibrium& equilibrium) const {
   return false;
 }
 
+// Newton's method stops just short of a root such as that of x' = x^2, where the slope is small but not 0. It
+// gives itself away by changing by its own size within the error of the root.
+bool Catalogue::is_multiple_root(const Equilibrium& equilibrium) const {
+  const auto smallest = [](const std::vector<std::complex<double>>& values) {
+    return std::ranges::min(values, {}, [](std::complex<double> value) { return std::abs(value); });
+  };
+  const std::complex<double> here = smallest(equilibrium.eigenvalues);
+  const Vector error = (1e-7 * equilibrium.point.cwiseAbs() + 1e-12 * scales_)
+                           .cwiseProduct(Vector::LinSpaced(scales_.size(), 0.6, 1));
+  return std::abs(smallest(eigenvalues(dynamics_.jacobian(equilibrium.point + error))) - here) >
+         0.5 * std::abs(here);
+}
+
 // Stability can change along a set. One that attracts anywhere is described there.
 void Catalogue::join(FoundEquilibrium& set, const Vector& point) const {
   constexpr std::size_t most_inspected = 24;
@@ -113,7 +126,9 @@ std::size_t Catalogue::add(const Vector& point) {
   if (home) return *home;
 
   FoundEquilibrium found{.equilibrium = classify_equilibrium(dynamics_, point, face_)};
-  if (lies_in_set(found.equilibrium)) {
+  if (face_.empty() && found.equilibrium.isolated() && is_multiple_root(found.equilibrium)) {
+    found.equilibrium.neutral = singular_system(dynamics_.jacobian(point)).right.rightCols(1);
+  } else if (lies_in_set(found.equilibrium)) {
     found.dimension = static_cast<int>(found.equilibrium.neutral.cols());
     found.sample = {point};
   }

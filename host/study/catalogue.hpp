@@ -22,6 +22,7 @@ class Catalogue {
   [[nodiscard]] bool same_root(const FoundEquilibrium& known, const Vector& point) const;
   [[nodiscard]] bool connected(Vector from, const Vector& to) const;
   [[nodiscard]] bool lies_in_set(const Equilibrium& equilibrium) const;
+  [[nodiscard]] bool is_multiple_root(const Equilibrium& equilibrium) const;
   void join(FoundEquilibrium& set, const Vector& point) const;
 
   const Dynamics& dynamics_;

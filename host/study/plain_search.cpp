@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "acflow/error.hpp"
+#include "model/system.hpp"
 #include "study/catalogue.hpp"
 #include "study/spread.hpp"
 #include "support/parallel.hpp"
@@ -26,7 +27,9 @@ class PlainSearch {
         scales_(natural_scales(dynamics)),
         centre_(dynamics.natural_from_user(dynamics.model().region().centre())),
         spread_(dynamics.dimension() + 1, settings.seed),
-        catalogue_(dynamics, {}, scales_) {}
+        catalogue_(dynamics, {}, scales_) {
+    find_analytic_equations();
+  }
 
   EquilibriumSearch run() {
     const double size = dynamics_.dimension();
@@ -59,6 +62,32 @@ class PlainSearch {
            (index % 8 == 3 ? offset : Vector(offset.cwiseSign().cwiseProduct(scales_)));
   }
 
+  /// Marks the equations that are analytic and not identically 0, and so cannot vanish on an open set.
+  void find_analytic_equations() {
+    const System& system = dynamics_.system();
+    Vector sizes = Vector::Zero(centre_.size());
+    for (std::size_t index = 0; index < 64; ++index) {
+      sizes +=
+          dynamics_.field(seed(index)).unaryExpr([](double rate) { return std::abs(rate) > 0 ? 1.0 : 0.0; });
+    }
+    for (int i = 0; i < sizes.size(); ++i) {
+      const bool kinked =
+          std::ranges::any_of(system.graph.reachable(std::span(&system.rates[i], 1)), [&](Node node) {
+            const Op op = system.graph.op(node);
+            return !system.graph.uniform(node) && (op == Op::abs || op == Op::min || op == Op::max);
+          });
+      if (!kinked && sizes[i] > 0) analytic_.push_back(i);
+    }
+  }
+
+  /// Whether an equation is 0 all around the point only by underflow or rounding, as exp(-x^2) is far from 0.
+  [[nodiscard]] bool is_rounded_flat(const Vector& point) const {
+    const Vector nudge = 1e-3 * spread_(0).head(point.size()).cwiseProduct(scales_ + point.cwiseAbs());
+    const Vector before = dynamics_.field(point - nudge);
+    const Vector after = dynamics_.field(point + nudge);
+    return std::ranges::any_of(analytic_, [&](int i) { return before[i] == 0 || after[i] == 0; });
+  }
+
   /// At most 1 inside the region.
   [[nodiscard]] double remoteness(const Vector& point) const {
     return dynamics_.difference(point, centre_).cwiseQuotient(scales_).lpNorm<Eigen::Infinity>() - 1e-9;
@@ -78,7 +107,7 @@ class PlainSearch {
       solved[item] = solve_equilibrium(workers[worker], seeds[item], {}).value_or(Vector());
     });
     tried_ += seeds.size();
-    std::erase_if(solved, [](const Vector& point) { return point.size() == 0; });
+    std::erase_if(solved, [&](const Vector& point) { return point.size() == 0 || is_rounded_flat(point); });
     // Those inside first, in the order of their seeds, so that a set is described inside the region.
     std::ranges::stable_sort(solved, {}, [&](const auto& point) { return std::max(1.0, remoteness(point)); });
     std::size_t set_points = 0;
@@ -121,6 +150,7 @@ class PlainSearch {
   Vector scales_, centre_;
   Spread spread_;
   Catalogue catalogue_;
+  std::vector<int> analytic_;
   std::uint64_t tried_ = 0;
   bool cut_short_ = false;
 };
