@@ -72,7 +72,8 @@ Report report(const Model& model, const ReportOptions& options) {
   }
 
   BasinsResult fractions = *part("basins", true, [&] { return basins(model, options); });
-  Report result{.run = fractions.run,
+  RunRecord run = fractions.run;
+  Report result{.run = std::move(run),
                 .command = options.command,
                 .source = source,
                 .basins = std::move(fractions),
