@@ -9,7 +9,7 @@ namespace acflow {
 
 /// A matrix for each component of the features, with a row for each state and a column for each action.
 struct Features {
-  std::vector<Eigen::MatrixXd> components;
+  std::vector<Eigen::MatrixXd> components{};
   /// One component for each available pair, in place of `components`.
   bool tabular = false;
 };

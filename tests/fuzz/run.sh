@@ -13,7 +13,7 @@ objects=()
 for source in host/support/{hash,npy,text}.cpp host/expr/{graph,parser,tape}.cpp host/io/{csv_rows,read_starts}.cpp \
   host/model/{chain,equations,fingerprint,model,read_actor_critic,read_model,reader,region,rules,starts}.cpp; do
   objects+=("$out/${source//\//_}.o")
-  [[ ${objects[-1]} -nt $source ]] || clang++ "${flags[@]}" -c "$source" -o "${objects[-1]}"
+  clang++ "${flags[@]}" -c "$source" -o "${objects[-1]}"
 done
 
 cp examples/*.toml examples/ode/*.toml tests/data/hard/*.toml "$out/model"
