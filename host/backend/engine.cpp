@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "acflow/error.hpp"
+#include "backend/cluster.hpp"
 #include "backend/cpu_engine.hpp"
 #include "backend/reference_engine.hpp"
 
@@ -20,6 +21,7 @@ std::unique_ptr<Engine> prepared_engine(Backend backend, const EngineRequest& re
 }  // namespace
 
 std::unique_ptr<Engine> make_engine(const EngineRequest& request, std::vector<std::string>& notes) {
+  if (request.options.cluster) return make_cluster_engine(request, notes);
   if (request.options.backend != Backend::automatic) return prepared_engine(request.options.backend, request);
   try {
     return prepared_engine(Backend::cpu, request);

@@ -67,6 +67,9 @@ struct Arguments {
   bool json = false;
 };
 
+/// The words as one line for a shell, with the program as plain "acflow".
+std::string quoted_command(int count, const char* const* words);
+
 /// Throws InputError for a command line that is wrong in itself.
 Arguments parse_arguments(int count, const char* const* words);
 

@@ -1,5 +1,6 @@
 #include <new>
 
+#include "acflow/cluster.hpp"
 #include "acflow/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/session.hpp"
@@ -9,12 +10,19 @@ namespace {
 
 int run_program(int count, const char* const* words) {
   prepare_streams();
+  // Before the words are parsed, so that only the leader of an MPI job reports what is wrong with them.
+  const auto cluster = Cluster::join(quoted_command(count, words));
+  const std::stop_token stop = stop_on_signals();
+  if (cluster && !cluster->leads()) {
+    cluster->serve({}, stop);
+    return exit_done;
+  }
   Arguments arguments = parse_arguments(count, words);
   if (arguments.run == nullptr) {
     print(arguments.reply);
     return exit_done;
   }
-  Session session(std::move(arguments), stop_on_signals(), nullptr);
+  Session session(std::move(arguments), stop, cluster);
   return session.arguments().run(session);
 }
 

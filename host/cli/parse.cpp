@@ -62,10 +62,15 @@ void refuse_rival_starts(const Arguments& arguments) {
 
 }  // namespace
 
+std::string quoted_command(int count, const char* const* words) {
+  std::string line = "acflow";
+  for (int i = 1; i < count; ++i) line += " " + shell_word(words[i]);
+  return line;
+}
+
 Arguments parse_arguments(int count, const char* const* words) {
   Arguments arguments;
-  arguments.command_line = "acflow";
-  for (int i = 1; i < count; ++i) arguments.command_line += " " + shell_word(words[i]);
+  arguments.command_line = quoted_command(count, words);
 
   CLI::App app(
       "Where a learning agent and its population end up, from what share of starts, and what tips them.",
@@ -90,7 +95,9 @@ Arguments parse_arguments(int count, const char* const* words) {
   try {
     app.parse(count, words);
   } catch (const CLI::CallForHelp&) {
-    return {.reply = app.help()};
+    std::string help = app.help();
+    for (std::size_t gap = 0; (gap = help.find("\n\n\n")) != std::string::npos;) help.erase(gap, 1);
+    return {.reply = help};
   } catch (const CLI::CallForVersion& version) {
     return {.reply = std::string(version.what()) + '\n'};
   } catch (const CLI::ParseError& error) {
