@@ -207,7 +207,9 @@ std::string to_plot(const IntegrateResult& result, const PlotOptions& options) {
     };
     if (times == 1) {
       std::vector<double> values;
-      for (std::size_t start = 0; start < count; ++start) values.push_back(value(start, 0));
+      const auto turn = angle_range(model, coordinate);
+      for (std::size_t start = 0; start < count; ++start)
+        values.push_back(turn ? wrapped(value(start, 0), *turn) : value(start, 0));
       panels.push_back(histogram(std::move(values), coordinate_label(model, coordinate)));
       continue;
     }

@@ -140,7 +140,7 @@ class PageWriter {
 
   static double margin_of(const Panel& panel, double height) {
     if (panel.bare) return 0;
-    return widest(Scale(panel, 1).ticks(tick_count(height, 20))) + (panel.y.label.empty() ? 7 : 20);
+    return widest(Scale(panel, 1).ticks(tick_count(height, 16))) + (panel.y.label.empty() ? 7 : 20);
   }
 
   void write(Note note) {
@@ -203,7 +203,7 @@ class PageWriter {
     write({fit_text(panel.title, title_room), {frame.left, frame.top - 8}, Align::left});
     if (!panel.bare) {
       const double bottom = frame.top + frame.height;
-      const auto vertical = up.ticks(tick_count(frame.height, 20));
+      const auto vertical = up.ticks(tick_count(frame.height, 16));
       for (const Tick& tick : vertical) {
         frame.ticks[1].push_back({up.share(tick.value), tick.text});
         write(

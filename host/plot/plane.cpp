@@ -60,30 +60,41 @@ Style limit_set_style(const LimitSet& set, Colour colour) {
   return {Shape::dot, shown, set.points.size() > 300 ? 1.5 : 2.5};
 }
 
-void wrap_angle(Stroke& stroke, int dimension, const Model& model, int coordinate) {
+std::optional<Range> angle_range(const Model& model, int coordinate) {
   const auto period = coordinate < 0 ? std::nullopt : model.period(coordinate);
-  if (!period) return;
-  const Range range = model.region().axes[coordinate].range;
-  const double low = (range.low + range.high - *period) / 2;
-  Stroke wrapped;
+  if (!period) return std::nullopt;
+  const double centre = model.region().centre()[coordinate];
+  return Range{centre - *period / 2, centre + *period / 2};
+}
+
+double wrapped(double angle, Range turn) {
+  const double period = turn.high - turn.low;
+  return angle < turn.low || angle > turn.high ? angle - period * std::floor((angle - turn.low) / period)
+                                               : angle;
+}
+
+void wrap_angle(Stroke& stroke, int dimension, const Model& model, int coordinate) {
+  const auto turn = angle_range(model, coordinate);
+  if (!turn) return;
+  const double period = turn->high - turn->low;
+  Stroke pieces;
   for (Point point : stroke) {
-    double& angle = point.at(dimension);
-    if (angle < low || angle > low + *period) angle -= *period * std::floor((angle - low) / *period);
-    if (!wrapped.empty() && std::abs(angle - wrapped.back().at(dimension)) > *period / 2) {
+    const double angle = point.at(dimension) = wrapped(point.at(dimension), *turn);
+    if (!pieces.empty() && std::abs(angle - pieces.back().at(dimension)) > period / 2) {
       // Both pieces run on to the edge.
-      const Point last = wrapped.back();
-      const double jump = std::copysign(*period, angle - last.at(dimension));
-      const double edge = jump > 0 ? low : low + *period;
+      const Point last = pieces.back();
+      const double jump = std::copysign(period, angle - last.at(dimension));
+      const double edge = jump > 0 ? turn->low : turn->high;
       const double share = (edge - last.at(dimension)) / (angle - jump - last.at(dimension));
       Point crossing{std::lerp(last[0], point[0], share), std::lerp(last[1], point[1], share)};
       crossing.at(dimension) = edge;
-      wrapped.insert(wrapped.end(), {crossing, {std::nan(""), std::nan("")}});
+      pieces.insert(pieces.end(), {crossing, {std::nan(""), std::nan("")}});
       crossing.at(dimension) += jump;
-      wrapped.push_back(crossing);
+      pieces.push_back(crossing);
     }
-    wrapped.push_back(point);
+    pieces.push_back(point);
   }
-  stroke = std::move(wrapped);
+  stroke = std::move(pieces);
 }
 
 std::vector<int> spread_order(const Model& model, const std::vector<LimitSet>& sets, int least) {

@@ -25,6 +25,10 @@ inline constexpr Style marginal_style{Shape::square, light_grey, marker_size};
 /// How a limit set is drawn. `colour` counts only if it attracts.
 Style limit_set_style(const LimitSet& set, Colour colour);
 
+/// The one turn on which a coordinate is shown, if it is an angle.
+std::optional<Range> angle_range(const Model& model, int coordinate);
+double wrapped(double angle, Range turn);
+
 /// Splits a stroke where an angle passes from one end of its range to the other. `dimension` is 0 or 1.
 void wrap_angle(Stroke& stroke, int dimension, const Model& model, int coordinate);
 

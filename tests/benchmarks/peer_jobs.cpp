@@ -157,7 +157,7 @@ class Contest {
   bool pass(const std::string& peer, const Setting& setting, double limit, std::vector<Trial>& passed) {
     const auto key = fmt::format("{} {}", peer, describe(peer, setting));
     if (!trials_.contains(key)) {
-      const auto [rate, results] = run_peer(peer, setting, searched_, 1);
+      const auto [rate, results] = run_peer(peer, setting, searched_, peer == context().heyoka ? 3 : 1);
       trials_[key] = {setting, rate, error_of(setting.labels, results, truth_)};
     }
     const Trial& trial = trials_[key];
