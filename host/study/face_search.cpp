@@ -9,7 +9,7 @@
 
 #include "acflow/error.hpp"
 #include "study/catalogue.hpp"
-#include "study/slaved_actor.hpp"
+#include "study/face_record.hpp"
 #include "study/spread.hpp"
 #include "support/parallel.hpp"
 
@@ -20,7 +20,7 @@ namespace {
 /// number, on following the flow, and at the most to give every face that least number.
 constexpr double seed_budget = 5e5;
 constexpr double flow_budget = 5e5;
-constexpr double face_budget = 8e6;
+constexpr double face_budget = 1.5e7;
 constexpr double least_seeds = 2;
 /// A pull below this is a drift of zero.
 constexpr double no_pull = 1e-8;
@@ -29,22 +29,6 @@ struct FaceSeed {
   /// Empty: follow the flow first, to whichever face it leads.
   Face face;
   Vector position, masses;
-};
-
-struct RestPoint {
-  Face face;
-  Vector position, masses;
-  /// Where the set that it belongs to meets a wall, if it was found there.
-  std::optional<Vector> edge;
-};
-
-struct FaceRecord {
-  std::vector<FoundEquilibrium> found;
-  /// Rest points that led to an isolated equilibrium or to none.
-  std::vector<Vector> seen;
-  /// For each of `found`, its occupancy if it is a set.
-  std::vector<Matrix> occupancies;
-  int walks = 0;
 };
 
 Face numbered_face(std::uint64_t number, int actors) {
@@ -67,7 +51,7 @@ class FaceSearch {
         scales_(natural_scales(dynamics)),
         spread_(actors_ + classes_ + 1, settings.seed) {
     coverage_.faces = std::pow(3.0, actors_);
-    const double classification = std::pow(dynamics.dimension(), 3) / 60;
+    const double classification = std::pow(dynamics.dimension(), 3) / 200;
     coverage_.all_faces = actors_ <= 16 && coverage_.faces * (least_seeds * seed_cost() + classification) <=
                                                face_budget * std::max(settings.effort, 0.01);
   }
@@ -88,19 +72,27 @@ class FaceSearch {
       add_seeds(seeds, face, classes_ > 1 ? std::max(count, 4.0 + classes_) : free == 0 ? 1 : count);
     }
     const double flows = std::clamp(flow_budget / (150 * slaved_[0].cost() + seed_cost()), 4.0,
-                                    coverage_.all_faces ? 16.0 * actors_ : 2048.0);
+                                    coverage_.all_faces ? 16.0 * actors_ * actors_ : 2048.0);
     const std::size_t flow_count = add_seeds(seeds, {}, settings_.effort * flows);
-    settle(seeds);
+    settle(seeds, false);
 
     std::optional<std::vector<Face>> lacking = faces_lacking_roots();
-    for (int round = 1; round <= 3 && lacking && !lacking->empty(); ++round) {
-      settle(further_seeds(*lacking, round));
+    for (int round = 1; round <= 3; ++round) {
+      std::vector<Face> unfinished = lacking.value_or(std::vector<Face>());
+      for (const auto& [face, record] : records_) {
+        if (record.has_rare_root() && std::ranges::count(face, 0) > 0 &&
+            std::ranges::count(unfinished, face) == 0)
+          unfinished.push_back(face);
+      }
+      if (unfinished.empty()) break;
+      settle(further_seeds(unfinished, round), lacking && !lacking->empty());
       lacking = faces_lacking_roots();
     }
     coverage_.faces_searched = coverage_.all_faces ? faces : std::max<std::size_t>(records_.size(), 1);
     coverage_.statement = statement(flow_count, lacking);
     EquilibriumSearch search{.coverage = coverage_};
-    for (auto& [face, record] : records_) std::ranges::move(record.found, std::back_inserter(search.found));
+    for (const auto& [face, record] : records_)
+      std::ranges::copy(record.found(), std::back_inserter(search.found));
     return search;
   }
 
@@ -138,7 +130,7 @@ class FaceSearch {
       const auto collect = [&](const Face& near) {
         const auto record = records_.find(near);
         if (record == records_.end()) return;
-        for (const FoundEquilibrium& found : record->second.found)
+        for (const FoundEquilibrium& found : record->second.found())
           known.emplace_back(found.equilibrium.point.head(actors_));
       };
       collect(face);
@@ -191,12 +183,23 @@ class FaceSearch {
     return RestPoint{larger, *inside, seed.masses, rest.position};
   }
 
-  void settle(const std::vector<FaceSeed>& seeds) {
+  /// With `stubborn`, some of the seeds that fail go on with the exact Jacobian, which sees weaker
+  /// directions.
+  void settle(const std::vector<FaceSeed>& seeds, bool stubborn) {
     coverage_.seeds += seeds.size();
     std::vector<std::optional<RestPoint>> rests(seeds.size());
     parallel_for(seeds.size(), settings_.threads, [&](std::size_t item, int worker) {
       if (settings_.stop.stop_requested()) throw Cancelled();
-      rests[item] = rest_point(slaved_[worker], seeds[item]);
+      const FaceSeed& seed = seeds[item];
+      rests[item] = rest_point(slaved_[worker], seed);
+      if (rests[item] || !stubborn || item % 3 != 0) return;
+      const Dynamics& dynamics = dynamics_[worker];
+      Vector position = seed.position.cwiseMax(-1).cwiseMin(1);
+      for (int i = 0; i < actors_; ++i) position[i] = seed.face[i] != 0 ? seed.face[i] : position[i];
+      const auto point =
+          solve_equilibrium(dynamics, dynamics.natural_from_user(slaved_[worker].state(position)), seed.face);
+      if (point && face_of(dynamics, *point, 1e-10) == seed.face)
+        rests[item] = {seed.face, point->head(actors_), seed.masses};
     });
     std::map<FaceRecord*, std::vector<const RestPoint*>> by_face;
     for (const auto& rest : rests) {
@@ -206,73 +209,8 @@ class FaceSearch {
                                                                                   by_face.end());
     parallel_for(jobs.size(), settings_.threads, [&](std::size_t item, int worker) {
       if (settings_.stop.stop_requested()) throw Cancelled();
-      file(*jobs[item].first, jobs[item].second, worker);
+      jobs[item].first->file(dynamics_[worker], slaved_[worker], scales_, jobs[item].second);
     });
-  }
-
-  void file(FaceRecord& record, const std::vector<const RestPoint*>& rests, int worker) {
-    constexpr int most_walks = 32;
-    constexpr std::size_t most_sampled = 256;
-    const Dynamics& dynamics = dynamics_[worker];
-    SlavedActor& slaved = slaved_[worker];
-    const Face& face = rests.front()->face;
-    const auto natural = [&](const Vector& position) {
-      return dynamics.natural_from_user(slaved.state(position));
-    };
-    Catalogue catalogue(dynamics, face, scales_, std::move(record.found));
-    std::vector<FoundEquilibrium>& entries = catalogue.entries();
-    for (const RestPoint* rest : rests) {
-      const auto repeats = [&](const Vector& seen) {
-        return (seen - rest->position).cwiseQuotient(slaved.units()).lpNorm<Eigen::Infinity>() < 1e-8;
-      };
-      if (classes_ == 1 && std::ranges::any_of(record.seen, repeats)) continue;
-      slaved.set_masses(rest->masses);
-      const Matrix occupancy = slaved.occupancy(rest->position);
-      // The actors that give one occupancy form a convex set, so these need no walk.
-      std::size_t home =
-          std::ranges::find_if(record.occupancies,
-                               [&](const Matrix& other) {
-                                 return other.size() > 0 &&
-                                        ((other - occupancy).array().abs() <= 1e-6 * other.array()).all();
-                               }) -
-          record.occupancies.begin();
-      if (home < record.occupancies.size()) {
-        if (!rest->edge && entries[home].sample.size() < most_sampled)
-          entries[home].sample.push_back(natural(rest->position));
-      } else {
-        const bool extreme = rest->edge || rest->masses.minCoeff() == 0;
-        if (record.walks >= (extreme ? 2 : 1) * most_walks) continue;
-        const auto point = solve_equilibrium(dynamics, natural(rest->position), face);
-        if (point) home = catalogue.add(*point);
-        if (!point || entries[home].dimension == 0) {
-          record.seen.push_back(rest->position);
-          continue;
-        }
-        ++record.walks;
-        // Entries may have merged, which moves them.
-        record.occupancies.assign(entries.size(), {});
-        for (std::size_t i = 0; i < entries.size(); ++i) {
-          if (entries[i].dimension == 0) continue;
-          record.occupancies[i] = i == home || classes_ > 1
-                                      ? (i == home ? occupancy : Matrix())
-                                      : slaved.occupancy(entries[i].sample[0].head(actors_));
-        }
-      }
-      // A set that is flat takes its extremes where it meets the most walls.
-      if (rest->edge && (entries[home].sample.size() < most_sampled ||
-                         (rest->edge->array().abs() < 1).count() <= actors_ - entries[home].dimension)) {
-        entries[home].sample.push_back(natural(*rest->edge));
-      }
-    }
-    for (FoundEquilibrium& found : entries) {
-      slaved.set_masses(Vector::Ones(classes_));
-      const Vector pull = slaved.pull(found.equilibrium.point.head(actors_));
-      for (int i = 0; i < actors_ && classes_ == 1; ++i) {
-        if (std::abs(pull[i]) < 1e-13) found.equilibrium.across[i] = 0;
-      }
-      judge_stability(dynamics, scales_, found);
-    }
-    record.found = std::move(entries);
   }
 
   /// On each face with its boundary, the equilibria that the walls hold have indices that sum to 1 (Poincare
@@ -282,7 +220,7 @@ class FaceSearch {
     if (!coverage_.all_faces) return std::nullopt;
     std::vector<int> sums(std::llround(coverage_.faces));
     for (const auto& [face, record] : records_) {
-      for (const FoundEquilibrium& found : record.found) {
+      for (const FoundEquilibrium& found : record.found()) {
         if (!found.equilibrium.isolated()) return std::nullopt;
         int unstable = found.unstable_directions;
         std::vector<std::size_t> numbers{0};
@@ -327,6 +265,11 @@ class FaceSearch {
           "or "
           "the temperature if the policy is so hard that its drift is lost in rounding.",
           lacking->size());
+    }
+    if (std::ranges::any_of(records_, [](const auto& entry) { return entry.second.has_doubtful_set(); })) {
+      text +=
+          " Some pairs of state and action are so rare that a direction which only they hold counts as "
+          "neutral.";
     }
     if (underflows())
       text += " In part of the box the drift underflows, and equilibria there cannot be found.";
