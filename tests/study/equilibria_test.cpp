@@ -87,8 +87,8 @@ TEST(Equilibria, HoldEveryOneThatATrajectoryReaches) {
     IntegrateOptions options;
     options.backend = Backend::reference;
     options.samples = 8;
-    options.until = 600;
-    options.every = 300;
+    options.until = 1600;
+    options.every = 800;
     options.tolerance = 1e-8;
     const IntegrateResult flow = integrate(model, options);
     for (std::uint64_t start = 0; start < options.samples; ++start) {
