@@ -54,12 +54,16 @@ struct Header {
   };
 };
 
+/// The size of all that comes before the regions.
+template <class System>
+inline constexpr int head_size = Header::size + 2 * System::dimension + System::constants;
+
 /// A capture region is this header, its centre, its shape, and then its lower and upper bounds if it has any.
 struct RegionHeader {
   enum : unsigned char { label, visits, triangular, bounded, size };
 };
 
-/// How many numbers a suspended member keeps beside its state.
+/// How many numbers a suspended member keeps beside its state and its velocity.
 inline constexpr int saved_values = 7;
 
 /// The members of one launch. Each output may be null. Arrays of several values hold `stride` of the first
@@ -74,7 +78,7 @@ struct Members {
   T* times;
   /// Indexed [member][frame][coordinate]. Frames after an early stop are not written.
   T* states;
-  /// saved_values for each member; needed only by a queue that suspends.
+  /// saved_values and then the velocity, for each member; needed only by a queue that suspends.
   T* saved;
 };
 

@@ -1,8 +1,8 @@
 // The fused kernel: lanes take members from a queue, advance them until each ends, and take the next.
 //
-// A Queue has next(), which gives a member's number or a negative one at the end, and stopped(). If its
-// `suspends` is true it also has resumes(), whether its members come from an earlier launch, and slice(), the
-// number of rounds after which a member is suspended.
+// A Queue has next(), which gives a member's number or a negative one at the end, and stopped(). A GPU's
+// queue has `suspends` true, serves one lane, and has more: setting(), regions() and resumes() of the member
+// that it last gave, due() when the launch is to end, and any_in_warp().
 #pragma once
 
 #include "kernels/lanes.hpp"
@@ -18,16 +18,21 @@ class Ensemble {
   ACFLOW_INLINE Ensemble(const T* setting, const u32* program, const Members<T>& members, Queue& queue,
                          Real* workspace)
       : members_(members), queue_(queue) {
-    lanes_.setting = setting;
-    lanes_.context.constants = lanes_.constants();
+    use(setting, setting + head_size<System>);
     lanes_.context.program = program;
     lanes_.context.workspace = workspace;
   }
 
   ACFLOW_INLINE void run() {
+    if constexpr (Queue::suspends) use(queue_.setting(), queue_.regions());
     for (Mask vacant = live_; !queue_.stopped();) {
       if (any(vacant)) refill(vacant);
-      if (!any(live_)) return;
+      if constexpr (Queue::suspends) {
+        // The vote brings a warp's threads together again after some of them have refilled.
+        if (!queue_.any_in_warp(any(live_))) return;
+      } else {
+        if (!any(live_)) return;
+      }
       vacant = retire(lanes_.take_round());
     }
   }
@@ -35,7 +40,14 @@ class Ensemble {
  private:
   static constexpr int dimension = System::dimension;
 
-  /// Calls visit(value, place) for all that a suspended member keeps beside its state.
+  ACFLOW_INLINE void use(const T* setting, const T* regions) {
+    lanes_.regions = regions;
+    lanes_.setting = setting;
+    lanes_.context.constants = lanes_.constants();
+  }
+
+  /// Calls visit(value, place) for all that a suspended member keeps beside its state. Nothing is computed
+  /// again when it resumes, so no result depends on when it was suspended.
   template <class Visit>
   ACFLOW_INLINE void for_saved(int member, Visit visit) {
     Real* const values[saved_values] = {&lanes_.time,           &lanes_.time_rest, &lanes_.step,
@@ -43,11 +55,12 @@ class Ensemble {
                                         &lanes_.sightings.count};
     ACFLOW_UNROLL_FIXED
     for (int i = 0; i < saved_values; ++i) visit(*values[i], members_.saved[i * members_.stride + member]);
+    ACFLOW_UNROLL
+    for (int i = 0; i < dimension; ++i)
+      visit(lanes_.velocity[i], members_.saved[(saved_values + i) * members_.stride + member]);
   }
 
   ACFLOW_INLINE void refill(Mask vacant) {
-    bool resumed = false;
-    if constexpr (Queue::suspends) resumed = queue_.resumes();
     for (u64 set = lanes_of(vacant); set != 0;) {
       const int lane = pop_lane<Real>(set);
       const int member = member_[lane] = queue_.next();
@@ -63,9 +76,13 @@ class Ensemble {
       ACFLOW_UNROLL
       for (int i = 0; i < System::carried; ++i)
         lanes_.context.carried[i].set(lane, start[(dimension + i) * members_.stride]);
-      if (resumed) for_saved(member, [&](Real& value, const T& place) { value.set(lane, place); });
+      if constexpr (Queue::suspends) {
+        use(queue_.setting(), queue_.regions());
+        if (queue_.resumes())
+          return for_saved(member, [&](Real& value, const T& place) { value.set(lane, place); });
+      }
     }
-    if (any(live_)) lanes_.begin(vacant, resumed ? Mask{} : vacant);
+    if (any(live_)) lanes_.begin(vacant);
   }
 
   ACFLOW_INLINE void write_frame(Mask due) {
@@ -132,10 +149,10 @@ class Ensemble {
     if (lanes_.timed()) lanes_.frame = select(landed, lanes_.frame + Real(1), lanes_.frame);
     write_ends(ended, labels);
     if constexpr (Queue::suspends) {
-      const Real slice(static_cast<T>(queue_.slice()));
-      const Mask paused = live_ & (!ended) & same(round(lanes_.rounds / slice) * slice, lanes_.rounds);
-      suspend(paused);
-      return ended | paused;
+      if (queue_.due()) {
+        suspend(live_ & !ended);
+        return live_;
+      }
     }
     return ended;
   }

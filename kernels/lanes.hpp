@@ -22,7 +22,8 @@ struct Lanes {
   Real step, rounds, frame;
   Sightings<Real> sightings;
   Context<System, Real> context;
-  const T* setting;
+  /// A GPU thread keeps the head of its setting in registers, apart from the capture regions.
+  const T *setting, *regions;
 
   [[nodiscard]] ACFLOW_INLINE const T* scales() const { return setting + Header::size; }
   [[nodiscard]] ACFLOW_INLINE const T* periods() const { return scales() + dimension; }
@@ -37,12 +38,12 @@ struct Lanes {
                   (frame + Real(1)) * Real(setting[Header::every]));
   }
 
-  /// Readies the lanes that have just been given a state. `fresh` are those at their start.
-  ACFLOW_INLINE void begin(Mask loaded, Mask fresh) {
+  /// Readies the lanes that have just been given a start.
+  ACFLOW_INLINE void begin(Mask fresh) {
     Real slope[dimension];
     System::field(context, state, slope);
     ACFLOW_UNROLL
-    for (int i = 0; i < dimension; ++i) velocity[i] = select(loaded, slope[i], velocity[i]);
+    for (int i = 0; i < dimension; ++i) velocity[i] = select(fresh, slope[i], velocity[i]);
     Real first_step(setting[Header::fixed_step]);
     if constexpr (adaptive) {
       // A stiff method may jump the initial layer of the linear coordinates, so only the others count.
@@ -127,13 +128,13 @@ struct Lanes {
   }
 
   ACFLOW_INLINE Mask captured() {
-    const int regions = static_cast<int>(setting[Header::regions]);
-    if (regions == 0) return {};
+    const int count = static_cast<int>(setting[Header::regions]);
+    if (count == 0) return {};
     constexpr System shape{};
     Real view[view_size(shape)];
     Real offset[view_size(shape)];
     make_view(shape, scales(), state, velocity, view);
-    return look(shape, periods(), constants() + System::constants, regions, view, offset, sightings);
+    return look(shape, periods(), regions, count, view, offset, sightings);
   }
 
   /// Lanes with a coordinate that is moving outward, and beyond `radius` or faster than `speed`.

@@ -2,30 +2,74 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+#include <thread>
+
 #include "acflow/error.hpp"
 #include "backend/cluster.hpp"
 #include "backend/cpu_engine.hpp"
+#include "backend/cuda_engine.hpp"
 #include "backend/reference_engine.hpp"
+#include "model/system.hpp"
 
 namespace acflow {
 namespace {
 
 std::unique_ptr<Engine> prepared_engine(Backend backend, const EngineRequest& request) {
   std::unique_ptr<Engine> engine;
-  if (backend == Backend::cuda) throw BackendUnavailable("this build has no CUDA backend");
-  engine = backend == Backend::cpu ? make_cpu_engine(request) : make_reference_engine(request);
+  if (backend == Backend::cuda) {
+    engine = make_cuda_engine(request);
+  } else {
+    engine = backend == Backend::cpu ? make_cpu_engine(request) : make_reference_engine(request);
+  }
   engine->prepare(request.stages);
   return engine;
 }
 
+/// Whether the CPU would need longer than CUDA takes to start, for enough starts to fill a GPU's lanes. It
+/// goes by the machine's cores and not by RunOptions::threads, on which no label may depend.
+bool worth_a_gpu(const EngineRequest& request) {
+  constexpr double start_up_seconds = 0.5;
+  constexpr std::uint64_t least_starts = 8192;
+  // For one start that settles in some dozens of the cheapest steps, on one core.
+  double seconds = 3e-9 * static_cast<double>(system_of(request.model).rates_tape.cost() + 20);
+  if (!request.stages.empty()) {
+    const Stage& stage = request.stages.front();
+    seconds *= stage.method == Method::bs3 ? 1 : stage.method == Method::tsit5 ? 2 : 5;
+    seconds *= stage.precision == Precision::float32 ? 1 : 3;
+  }
+  const double cores = std::max(1U, std::thread::hardware_concurrency());
+  return request.workload >= least_starts &&
+         seconds * static_cast<double>(request.workload) / cores > start_up_seconds;
+}
+
 }  // namespace
+
+void refuse_cuda(const std::string& reason) {
+  std::error_code ignored;
+  if (std::filesystem::exists("/dev/nvidiactl", ignored)) throw BackendUnavailable(reason);
+  throw NoGpu(reason);
+}
 
 std::unique_ptr<Engine> make_engine(const EngineRequest& request, std::vector<std::string>& notes) {
   if (request.options.cluster) return make_cluster_engine(request, notes);
   if (request.options.backend != Backend::automatic) return prepared_engine(request.options.backend, request);
+  const auto try_gpu = [&]() -> std::unique_ptr<Engine> {
+    try {
+      return prepared_engine(Backend::cuda, request);
+    } catch (const NoGpu&) {
+      return nullptr;
+    } catch (const RunError& error) {
+      notes.push_back(fmt::format("The GPU was not used, because {}.", error.what()));
+      return nullptr;
+    }
+  };
+  const bool gpu_first = worth_a_gpu(request);
+  if (auto engine = gpu_first ? try_gpu() : nullptr) return engine;
   try {
     return prepared_engine(Backend::cpu, request);
   } catch (const BackendUnavailable& error) {
+    if (auto engine = gpu_first ? nullptr : try_gpu()) return engine;
     notes.push_back(fmt::format("The much slower reference backend ran, because {}.", error.what()));
   }
   return prepared_engine(Backend::reference, request);

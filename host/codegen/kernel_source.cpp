@@ -44,7 +44,7 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
   if (target == Target::gpu) {
     const bool straight = cost <= 20'000;
     const bool unrolled = straight && size <= 64;
-    return {straight, unrolled, unrolled && field_cost * evaluations <= 20'000, 1};
+    return {straight, unrolled, unrolled && field_cost * evaluations <= 4000, 1};
   }
   if (cost > 1200 || size > 40) return {false, false, false, size <= 160 ? 4 : 1};
   const std::size_t step_cost = cost + evaluations * (field_cost + size * evaluations / 2);

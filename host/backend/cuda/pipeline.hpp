@@ -1,0 +1,53 @@
+// One batch on one stream: pack, sample, advance until all members have ended, count, and bring back.
+#pragma once
+
+#include "backend/cuda/batches.hpp"
+#include "backend/cuda/runtime.hpp"
+#include "codegen/kernel_source.hpp"
+
+namespace acflow {
+
+/// What all batches of one Engine::run share on a GPU.
+struct BatchContext {
+  const System& system;
+  int carried;
+  const Stage& stage;
+  const KernelSource& source;
+  const LoadedKernel& kernel;
+  LaunchShape shape;
+  /// The device memory that a pipeline may plan on.
+  std::size_t budget;
+  std::stop_token stop;
+};
+
+/// A stream with its memory. Its GPU must be the current device in every call, and one thread uses it at a
+/// time. A GPU has two, so that the host's work for one batch overlaps the kernel of another.
+class Pipeline {
+ public:
+  /// Runs Thrust once, so that a build that lacks code for this GPU is found out before any work.
+  void try_thrust();
+  /// Launches the kernel on no members, which loads it and makes the driver reserve its local memory.
+  void try_kernel(const LoadedKernel& kernel);
+  /// A batch that does not fit in memory runs in parts. Throws Cancelled between launches.
+  void run(const BatchContext& context, const Batch& batch);
+
+  [[nodiscard]] std::size_t held_bytes() const { return capacity_; }
+  [[nodiscard]] double kernel_seconds() const { return kernel_seconds_; }
+
+ private:
+  template <class T>
+  class BatchRun;
+
+  /// False if the device has not that much free.
+  bool hold(std::size_t bytes);
+
+  Stream stream_ = make_stream();
+  Event began_ = make_event(), ended_ = make_event();
+  DeviceMemory memory_;
+  std::size_t capacity_ = 0;
+  /// The host's side of the copies. It outlives a batch, since an error may leave a copy under way.
+  std::vector<char> staging_;
+  double kernel_seconds_ = 0;
+};
+
+}  // namespace acflow

@@ -1,0 +1,132 @@
+#include "backend/cuda/runtime.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <future>
+
+#include "backend/cuda_engine.hpp"
+#include "kernels/launch.hpp"
+#include "support/parallel.hpp"
+
+namespace acflow {
+namespace {
+
+std::string version_words(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+/// Empty for an error that does not come from the machine's set-up.
+std::string set_up_remedy(cudaError_t status) {
+  switch (status) {
+    case cudaErrorInsufficientDriver:
+    case cudaErrorCallRequiresNewerDriver:
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorCompatNotSupportedOnDevice:
+      return fmt::format("install an NVIDIA driver for CUDA {} or later", version_words(CUDART_VERSION));
+    case cudaErrorSystemDriverMismatch: return "restart the machine, so that it loads the installed driver";
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+      return "build acflow with this GPU's architecture in CMAKE_CUDA_ARCHITECTURES";
+    case cudaErrorDevicesUnavailable:
+      return "another process holds the GPU, or its compute mode forbids use; see nvidia-smi";
+    case cudaErrorMemoryAllocation: return "free some of the GPU's memory, or use --backend cpu";
+    default: return {};
+  }
+}
+
+int environment_number(const char* name, int otherwise, int multiple, int most) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the library never sets a variable
+  if (value == nullptr || *value == 0) return otherwise;
+  const std::string_view text(value);
+  int number = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  if (*end != 0 || number < multiple || number > most || number % multiple != 0) {
+    throw InputError(
+        fmt::format("{} is '{}'; give a multiple of {} from {} to {}", name, text, multiple, multiple, most));
+  }
+  return number;
+}
+
+}  // namespace
+
+void check_cuda(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  // Thrust would take an error that is left behind for its own.
+  static_cast<void>(cudaGetLastError());
+  const std::string what =
+      fmt::format("CUDA could not {}: {} ({})", action, cudaGetErrorString(status), cudaGetErrorName(status));
+  if (const std::string remedy = set_up_remedy(status); !remedy.empty())
+    throw BackendUnavailable(what + "; " + remedy);
+  if (status == cudaErrorLaunchTimeout) {
+    throw RunError(what +
+                   "; the display's watchdog ended the kernel, so use a GPU that drives no display, or "
+                   "--backend cpu");
+  }
+  throw RunError(what);
+}
+
+void on_cuda_threads(std::size_t count, int threads, const std::function<void(std::size_t, int)>& body) {
+  std::async(std::launch::async, [&] { parallel_for(count, threads, body); }).get();
+}
+
+std::vector<int> own_gpus(GpuShare share) {
+  int driver = 0;
+  check_cuda(cudaDriverGetVersion(&driver), "ask for the driver's version");
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
+    throw NoGpu("the cuda backend needs an NVIDIA GPU, and none is visible");
+  if (driver == 0 || status == cudaErrorStubLibrary)
+    refuse_cuda("the cuda backend needs an NVIDIA GPU and its driver, and no driver was found");
+  if (status == cudaErrorInsufficientDriver) {
+    throw BackendUnavailable(fmt::format("the NVIDIA driver runs CUDA {} at most; {}", version_words(driver),
+                                         set_up_remedy(status)));
+  }
+  check_cuda(status, "list the GPUs");
+  std::vector<int> numbers;
+  for (int number = share.turn % count; number < count; number += share.ranks) numbers.push_back(number);
+  return numbers;
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return Stream(stream);
+}
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreate(&event), "create an event");
+  return Event(event);
+}
+
+DeviceMemory try_allocate(std::size_t bytes) {
+  void* memory = nullptr;
+  const cudaError_t status = cudaMalloc(&memory, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    static_cast<void>(cudaGetLastError());
+    return nullptr;
+  }
+  check_cuda(status, "allocate memory");
+  return DeviceMemory(memory);
+}
+
+LoadedKernel::LoadedKernel(std::string binary) : image(std::move(binary)) {
+  cudaLibrary_t handle = nullptr;
+  check_cuda(cudaLibraryLoadData(&handle, image.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+             "load the kernel");
+  library.reset(handle);
+  check_cuda(cudaLibraryGetKernel(&sample, handle, "acflow_sample"), "load the sampler");
+  check_cuda(cudaLibraryGetKernel(&advance, handle, "acflow_advance"), "load the kernel");
+}
+
+LaunchShape LaunchShape::from_environment() {
+  using kernels::most_block_threads;
+  return {
+      environment_number("ACFLOW_GPU_BLOCK", most_block_threads, kernels::warp_threads, most_block_threads),
+      environment_number("ACFLOW_GPU_GRID", 1 << 20, 1, 1 << 20),
+      static_cast<std::uint32_t>(environment_number("ACFLOW_GPU_CYCLES", 1 << 26, 1, 1 << 30))};
+}
+
+}  // namespace acflow
