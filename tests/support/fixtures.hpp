@@ -16,4 +16,12 @@ inline Model scalar_ode(const std::string& equation, double low, double high, co
                       std::to_string(low) + ", " + std::to_string(high) + "]\n" + more);
 }
 
+/// Its one parameter is rho.
+inline Model lorenz() {
+  return Model::parse(
+      "variables = ['x', 'y', 'z']\n[parameters]\nrho = 21\n"
+      "[equations]\nx = '10 * (y - x)'\ny = 'x * (rho - z) - y'\nz = 'x * y - 8 / 3 * z'\n"
+      "[region]\nx = [-20, 20]\ny = [-20, 20]\nz = [0, 40]\n");
+}
+
 }  // namespace acflow::testing

@@ -1,0 +1,132 @@
+// The cuda backend on machines of many kinds, sound and faulty.
+#include "../gpu/wells.hpp"
+#include "emulator.hpp"
+#include "refusal.hpp"
+
+namespace acflow::testing {
+namespace {
+
+using emulator::Card;
+using emulator::machine;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::ThrowsMessage;
+
+class Machines : public ::testing::Test {
+ protected:
+  void TearDown() override {
+    EXPECT_EQ(machine().open_handles, 0);
+    for (const Card& card : machine().cards) EXPECT_EQ(card.allocated, 0U);
+    machine() = {};
+  }
+
+  Outputs run(std::uint64_t count, std::uint64_t batch = 0) {
+    return outputs_of(*engine_for(model, {.backend = Backend::cuda, .batch = batch}), quick_stage,
+                      {.setting = &setting, .count = count, .sampler = &sampler});
+  }
+
+  Backend automatic(std::uint64_t workload) {
+    notes.clear();
+    return make_engine({.model = model, .workload = workload, .stages = {quick_stage}}, notes)->backend();
+  }
+
+  static constexpr std::uint64_t large = 1'000'000'000'000;
+  const Model model = wells();
+  const Sampler sampler{model, 1, Sampling::sobol};
+  const Setting setting = wells_setting();
+  std::vector<std::string> notes;
+};
+
+TEST_F(Machines, AllGpusWorkAndGiveWhatOneGives) {
+  const Outputs expected = run(150'000);
+  machine() = {.cards = {{}, {.name = "Other", .architecture = 75, .multiprocessors = 3}, {}}};
+  EXPECT_EQ(engine_for(model)->device(), "2 x Emulated GPU, Other");
+  EXPECT_TRUE(run(150'000) == expected);
+  EXPECT_TRUE(run(150'000, 2500) == expected);
+  for (const Card& card : machine().cards) EXPECT_GT(card.launches, 0);
+}
+
+TEST_F(Machines, RanksShareOutTheGpus) {
+  machine() = {.cards = {{.name = "a"}, {.name = "b"}, {.name = "c"}}};
+  const auto names = [&](GpuShare share) {
+    return make_cuda_engine({.model = model, .gpus = share})->device();
+  };
+  EXPECT_EQ(names({0, 1}), "a, b, c");
+  EXPECT_EQ(names({0, 2}), "a, c");
+  EXPECT_EQ(names({1, 2}), "b");
+  EXPECT_EQ(names({2, 5}), "c");
+  EXPECT_EQ(names({4, 5}), "b");
+}
+
+TEST_F(Machines, ShortLaunchesAreResumed) {
+  machine() = {};
+  const Shape shape("", "", "1");
+  run(100);
+  EXPECT_GT(machine().cards[0].resumptions, 3);
+}
+
+TEST_F(Machines, BatchesFitTheFreeMemoryAndShrinkIfItIsGone) {
+  const Outputs expected = run(60'000);
+  machine() = {.cards = {{.memory = 2 << 20}}};
+  EXPECT_TRUE(run(60'000) == expected);
+  EXPECT_LT(machine().cards[0].most_allocated, 3U << 19);
+  machine() = {.cards = {{.memory = 1 << 20, .phantom_memory = 1 << 30}}};
+  EXPECT_TRUE(run(60'000) == expected);
+  machine() = {.cards = {{.memory = 1000}}};
+  EXPECT_THAT([&] { run(1); }, ThrowsMessage<BackendUnavailable>(Mentions("memory", "--backend cpu")));
+}
+
+TEST_F(Machines, AutomaticTakesTheGpuOnlyForLargeWork) {
+  machine() = {};
+  EXPECT_EQ(automatic(1000), Backend::cpu);
+  EXPECT_EQ(machine().calls, 0);
+  EXPECT_EQ(automatic(large), Backend::cuda);
+  EXPECT_THAT(notes, IsEmpty());
+}
+
+TEST_F(Machines, WithNoGpuOnlyCudaItselfIsAnError) {
+  machine() = {.cards = {}};
+  EXPECT_THAT([&] { run(1); }, ThrowsMessage<BackendUnavailable>(Mentions("none is visible")));
+  EXPECT_EQ(automatic(large), Backend::cpu);
+  EXPECT_THAT(notes, IsEmpty());
+  machine() = {.driver = 0};
+  EXPECT_THAT([&] { run(1); }, ThrowsMessage<BackendUnavailable>(Mentions("no driver")));
+}
+
+TEST_F(Machines, AGpuThatCannotBeUsedGetsANote) {
+  machine() = {.driver = 11040};
+  EXPECT_EQ(automatic(large), Backend::cpu);
+  EXPECT_THAT(notes,
+              ElementsAre(Mentions("GPU was not used", "CUDA 11.4 at most", "install an NVIDIA driver")));
+  machine() = {.cards = {{.open_error = cudaErrorDevicesUnavailable}}};
+  EXPECT_EQ(automatic(large), Backend::cpu);
+  EXPECT_THAT(notes, ElementsAre(Mentions("another process holds the GPU")));
+  machine().cards.push_back({.name = "Sound"});
+  EXPECT_EQ(engine_for(model)->device(), "Sound");
+}
+
+TEST_F(Machines, AFailureOfAnyCallIsReportedAndLeaksNothing) {
+  const Shape shape("", "", "4000000");
+  machine() = {};
+  run(50);
+  const int calls = machine().calls;
+  ASSERT_GT(machine().cards[0].resumptions, 0);
+  // The last call selects the GPU to free what it holds, when the result is already in.
+  for (int failing = 1; failing < calls; ++failing) {
+    machine() = {.failing_call = failing};
+    EXPECT_THAT([&] { run(50); }, ThrowsMessage<RunError>(Mentions("an emulated failure")))
+        << "call " << failing;
+    ASSERT_EQ(machine().open_handles, 0) << "call " << failing;
+    ASSERT_EQ(machine().cards[0].allocated, 0U) << "call " << failing;
+  }
+  machine() = {.failing_call = calls + 40, .failure = cudaErrorLaunchTimeout};
+  EXPECT_THAT([&] { run(5000, 100); }, ThrowsMessage<RunError>(Mentions("watchdog")));
+}
+
+TEST_F(Machines, RefusesALaunchShapeThatSplitsAWarp) {
+  const Shape shape("48", "", "");
+  EXPECT_THAT(refusal([&] { return run(1); }), Mentions("ACFLOW_GPU_BLOCK", "multiple of 32"));
+}
+
+}  // namespace
+}  // namespace acflow::testing
