@@ -74,6 +74,8 @@ struct Tally {
   /// The labels of the starts first, first + 1, ...
   void add(std::span<const std::int32_t> labels, std::uint64_t first);
   void add(const Tally& other);
+  /// Forgets the undecided and the failed starts, which are about to run again.
+  void drop_leftovers();
   [[nodiscard]] std::uint64_t count(std::int32_t label, int replicate) const;
   [[nodiscard]] std::uint64_t count(std::int32_t label) const;
 };

@@ -24,6 +24,12 @@ void Tally::add(const Tally& other) {
   std::transform(other.counts.begin(), other.counts.end(), counts.begin(), counts.begin(), std::plus());
 }
 
+void Tally::drop_leftovers() {
+  for (std::size_t place = 0; place < counts.size(); ++place) {
+    if (is_leftover(static_cast<std::int32_t>(place / replicates) + label_failed)) counts[place] = 0;
+  }
+}
+
 std::uint64_t Tally::count(std::int32_t label, int replicate) const {
   const std::size_t place = static_cast<std::size_t>(label - label_failed) * replicates + replicate;
   return place < counts.size() ? counts[place] : 0;

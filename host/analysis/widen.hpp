@@ -1,0 +1,12 @@
+// Larger capture regions, which end trajectories sooner.
+#pragma once
+
+#include "analysis/atlas.hpp"
+
+namespace acflow {
+
+/// Grows each attractor's regions rung by rung. A rung passes when all states scattered over its surface flow
+/// into the rungs below, and the region that is kept lies a rung below the last that passed.
+void widen(Engine& engine, Atlas& atlas, const Stage& stage);
+
+}  // namespace acflow
