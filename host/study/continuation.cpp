@@ -76,6 +76,11 @@ class EquilibriumCurve {
         arrive(first_growth);
         return trace_;
       }
+      // The position that is left shrinks as the state grows, if the state runs off to infinity.
+      if (const double size = here_.place.norm(); size > 1e6 && size * here_.advance() < 1e-9) {
+        if (attracts_) trace_.changes.push_back(change_at(here_, Cause::escape, 1e-8));
+        return trace_;
+      }
       length = std::min(length, path_.stride / std::max(here_.advance(), 1e-300));
       const Outcome outcome = step(length);
       if (outcome == Outcome::ended) return trace_;
@@ -125,7 +130,7 @@ class EquilibriumCurve {
       const Vector correction = solve_bordered(bordered, side);
       if (!correction.allFinite()) return std::nullopt;
       place += correction;
-      if (correction.norm() > 1e-11 * (1 + place.norm())) continue;
+      if ((correction.array().abs() > 1e-11 * (1 + place.array().abs())).any()) continue;
       if (set_.dimension > 0 && side.norm() > 1e-9 * slopes.norm()) return std::nullopt;
 
       bordered.row(size_) = heading;
@@ -287,7 +292,13 @@ class EquilibriumCurve {
     arrival.state = arrival.lower = arrival.upper = change.state;
     arrival.walls = set_.walls;
     arrival.dimension = set_.dimension;
-    if (at_wall || std::abs(here_.growth) <= (at_turn ? 1e-4 : 1e-9) * first_growth) trace_.verge = change;
+    if (at_wall || (std::abs(here_.growth) <= 1e-4 * first_growth && is_crossing())) trace_.verge = change;
+  }
+
+  /// The growth at a wall of a cold policy is tiny too, but far from changing sign.
+  [[nodiscard]] bool is_crossing() const {
+    const auto before = correct(here_.place - 1e-5 * here_.tangent, here_.tangent, here_.tangent);
+    return !before || std::abs(here_.growth) < 0.2 * std::abs(before->growth);
   }
 
   const ParameterPath& path_;

@@ -13,6 +13,7 @@ enum class Cause {
   hopf,
   fold,
   branch_point,  ///< a real eigenvalue crosses 0 where branches of equilibria meet
+  escape,        ///< an equilibrium runs off to infinity
   cycle_fold,
   cycle_branch_point,
   period_doubling,

@@ -130,6 +130,8 @@ std::string cause_words(const Model& model, const Change& change) {
       return change.begins ? "Two equilibria are born in a fold" : "Two equilibria vanish in a fold";
     case Cause::branch_point:
       return "Branches of equilibria meet, as in a pitchfork or an exchange of stability";
+    case Cause::escape:
+      return change.begins ? "An equilibrium comes in from infinity" : "An equilibrium runs off to infinity";
     case Cause::cycle_fold:
       return change.begins ? "Two cycles are born in a fold" : "Two cycles vanish in a fold";
     case Cause::cycle_branch_point: return "Branches of cycles meet, as where a symmetry breaks";

@@ -134,6 +134,12 @@ TEST(Thresholds, APitchforkAndAnExchangeOfStabilityAreNoFolds) {
   }
 }
 
+TEST(Thresholds, AnEquilibriumThatRunsOffToInfinityIsNoFold) {
+  EXPECT_EQ(
+      threshold_near(sweep(cubic(1, 0, 0, 0), grid_of({"b=-1:1:4"})), ThresholdKind::other, 0).lost.size(),
+      1);
+}
+
 TEST(Thresholds, AHopfPointOnTheGridIsReportedOnce) {
   const SweepResult result = sweep(rings(0, -1, 0), grid_of({"m=-1:1:5"}, 32));
   const Threshold hopf = threshold_near(result, ThresholdKind::hopf, 0);
