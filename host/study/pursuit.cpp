@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "acflow/error.hpp"
+#include "study/cycle_continuation.hpp"
 
 namespace acflow {
 namespace {
@@ -16,12 +17,44 @@ class Pursuit {
 
   Trace run() {
     if (!here_.stable) return trace_;
-    halve_by_flow();
+    if (here_.kind == Kind::cycle) {
+      shoot();
+    } else {
+      halve_by_flow();
+    }
     return trace_;
   }
 
  private:
   enum class Fate { survives, gone, unsure };
+
+  void shoot() {
+    try {
+      const CycleProgress progress = continue_cycle(path_, here_, known_, settings_);
+      position_ = progress.position;
+      const double first_period = here_.period.value_or(0);
+      here_ = progress.cycle;
+      if (progress.end) {
+        trace_.changes.push_back(*progress.end);
+      } else {
+        confirm_end(here_.period > 1.5 * first_period ? Cause::long_period : Cause::unknown);
+      }
+    } catch (const Cancelled&) {
+      end_before(1, Cause::unknown);
+    }
+  }
+
+  /// That shooting fails does not show that the cycle is gone. The flow does, at growing distances.
+  void confirm_end(Cause cause) {
+    double length = std::min(1e-4, 1e-6 / std::abs(path_.last - path_.first));
+    for (int doubts = 0; position_ < 1 && doubts < settings_.halvings; length *= 4) {
+      const double target = std::min(1.0, position_ + length);
+      const Fate fate = flow_to(target);
+      if (fate == Fate::gone) return end_before(target, cause);
+      if (fate == Fate::unsure) doubts += target == 1 ? settings_.halvings : 1;
+    }
+    end_before(1, cause);
+  }
 
   /// Releases a start on the attractor at another position, and moves there if it finds the attractor again.
   Fate flow_to(double position) {
@@ -36,8 +69,11 @@ class Pursuit {
     try {
       const BasinsResult result = basins(*model, options);
       if (result.partial || result.undecided > 0) return Fate::unsure;
-      if (result.attractors.empty() || metric_.unlikeness(here_, result.attractors[0]) > 0.3)
-        return Fate::gone;
+      if (result.attractors.empty()) return Fate::gone;
+      // Next to a saddle the period of one cycle changes without bound.
+      LimitSet found = result.attractors[0];
+      found.period.reset();
+      if (metric_.unlikeness(here_, found) > 0.3) return Fate::gone;
       here_ = result.attractors[0];
     } catch (const Cancelled&) {
       return Fate::unsure;

@@ -10,6 +10,8 @@ struct PursuitSettings {
   const StateMetric& metric;
   /// For the small runs that show where the flow goes.
   BasinsOptions flow;
+  /// The method that the sweep has found to suit the model.
+  Method method = Method::tsit5;
   /// How often the flow alone may halve the interval round a threshold.
   int halvings = 0;
 };

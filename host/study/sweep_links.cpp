@@ -172,6 +172,11 @@ class GridLinker {
     pursuit_.flow.cluster = nullptr;
     pursuit_.flow.threads = 1;
     pursuit_.flow.max_time = options.max_time;
+    // Shooting advances a few states at a time, which is no work for a GPU.
+    const Backend backend = points[0].run.backend;
+    pursuit_.flow.backend = backend == Backend::cuda ? Backend::automatic : backend;
+    const auto is_stiff = [](const SweepPoint& point) { return point.run.method == Method::rosenbrock; };
+    pursuit_.method = std::ranges::any_of(points, is_stiff) ? Method::rosenbrock : Method::tsit5;
     pursuit_.halvings = grid.axes().size() == 1 ? 7 : 1;
   }
 
