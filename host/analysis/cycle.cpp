@@ -217,6 +217,20 @@ std::optional<Limit> make_cycle(const Flow& flow, const Shooter& shooter, const 
 
 }  // namespace
 
+std::optional<Limit> shoot_cycle(const Flow& flow, const Points& like, const Vector& point, double period) {
+  const Metric metric(*flow.dynamics, like);
+  const Shooter shooter(flow, metric);
+  Orbit orbit{point, period};
+  if (!shooter.refine(orbit) || !shooter.take_shortest_lap(orbit)) return std::nullopt;
+  constexpr int frames = 512;
+  const Points lap = flow.exact().record(orbit.point, orbit.period / frames, frames - 1);
+  if (lap.hasNaN() || !(metric.distances(lap, orbit.point).maxCoeff() > 1e-3)) return std::nullopt;
+  Limit limit{{.kind = Kind::cycle, .period = orbit.period, .multipliers = shooter.multipliers(orbit, lap)},
+              lap};
+  describe(*flow.dynamics, lap, limit.summary);
+  return limit;
+}
+
 CycleSearch find_cycle(const Flow& flow, const Straggler& straggler) {
   CycleSearch search;
   constexpr int frames = 4096;

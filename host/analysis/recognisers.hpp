@@ -20,6 +20,10 @@ struct CycleSearch {
 };
 CycleSearch find_cycle(const Flow& flow, const Straggler& straggler);
 
+/// The cycle that shooting reaches from a guess, whether or not it attracts; `like` is a lap of a similar
+/// one. It has no regions, and its anchors are a lap from near `point` on.
+std::optional<Limit> shoot_cycle(const Flow& flow, const Points& like, const Vector& point, double period);
+
 /// A loop of saddles on the walls whose laps grow without end.
 std::optional<Limit> find_heteroclinic(const Flow& flow, const Straggler& straggler);
 
