@@ -6,7 +6,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 option(ACFLOW_TESTS "Build the tests" OFF)
 option(ACFLOW_WERROR "Treat warnings as errors" OFF)
-option(ACFLOW_UNITY "Compile each module as one file: quicker from scratch, slower after an edit" OFF)
+option(ACFLOW_UNITY "Compile each module as one file: twice as quick from scratch, slower after an edit" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

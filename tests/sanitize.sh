@@ -24,7 +24,7 @@ sanitize() {
     *) echo "usage: tests/sanitize.sh [address|thread] [CTEST ARGUMENTS...]" >&2 && exit 2 ;;
   esac
   # Open MPI and CUDA are not instrumented. The cluster's own logic is tested between threads.
-  cmake -S . -B "$build" -DACFLOW_TESTS=ON -DACFLOW_CUDA=OFF -DACFLOW_MPI=OFF -DACFLOW_UNITY=ON \
+  cmake -S . -B "$build" -DACFLOW_TESTS=ON -DACFLOW_CUDA=OFF -DACFLOW_MPI=OFF \
     -DCMAKE_CXX_FLAGS="$flags" -DCMAKE_CXX_FLAGS_RELEASE=-O1
   cmake --build "$build" --parallel "$(build_jobs)"
   "${launcher[@]}" ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --exclude-regex '^install$' "${@:2}"

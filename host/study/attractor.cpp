@@ -44,7 +44,7 @@ Tracer::Settings tracer_settings(const Dynamics& dynamics, const EquilibriumSear
   return settings;
 }
 
-struct Branch {
+struct OrbitBranch {
   int from = 0;
   Departure departure;
   Trail trail;
@@ -106,7 +106,7 @@ class SkeletonBuilder {
                              : std::nullopt;
                 });
     const std::size_t old = branches_.size();
-    std::vector<Branch> boundary;
+    std::vector<OrbitBranch> boundary;
     for (std::size_t i = 0; i < tracks.size(); ++i) {
       const EdgeTrack& track = tracks[i];
       const int known = nodes_.size();
@@ -131,8 +131,8 @@ class SkeletonBuilder {
       widen_extent(result.lower, result.upper, node.upper);
     }
     std::ranges::stable_sort(branches_, {},
-                             [](const Branch& branch) { return std::pair(branch.from, branch.to); });
-    for (const Branch& branch : branches_) {
+                             [](const OrbitBranch& branch) { return std::pair(branch.from, branch.to); });
+    for (const OrbitBranch& branch : branches_) {
       if (result.orbits.empty() || result.orbits.back().from != branch.from ||
           result.orbits.back().to != branch.to) {
         result.connections.push_back({branch.from, branch.to});
@@ -146,7 +146,7 @@ class SkeletonBuilder {
       }
     }
     if (std::ranges::count(limits_, label_diverged) +
-            std::ranges::count(branches_, label_diverged, &Branch::to) >
+            std::ranges::count(branches_, label_diverged, &OrbitBranch::to) >
         0) {
       notes_.emplace_back("some orbits diverge, so these limit sets do not attract everything");
     }
@@ -207,7 +207,7 @@ class SkeletonBuilder {
     return std::nullopt;
   }
 
-  bool has_arrived(Branch& branch) {
+  bool has_arrived(OrbitBranch& branch) {
     const Vector& point = branch.trail.points.back();
     // No label can confirm an orbit that runs into a saddle, as symmetry or a conserved energy makes some do.
     // It may come close to a saddle on a wall, though, and still leave across the wall.
@@ -243,9 +243,9 @@ class SkeletonBuilder {
   /// Orbits are labelled only once they are clear of their source, where small errors no longer decide their
   /// way.
   void follow(std::size_t first) {
-    const std::span<Branch> branches = std::span(branches_).subspan(first);
+    const std::span<OrbitBranch> branches = std::span(branches_).subspan(first);
     std::vector<Trail*> trails;
-    for (Branch& branch : branches) trails.push_back(&branch.trail);
+    for (OrbitBranch& branch : branches) trails.push_back(&branch.trail);
     tracer_.extend(trails, most_orbit_points / 8, [&](std::size_t i) {
       return nodes_.distance(branches[i].from, trails[i]->points.back()) > clearance(branches[i].from);
     });
@@ -260,7 +260,7 @@ class SkeletonBuilder {
         tracer_.extend(trails, most_orbit_points, [&](std::size_t i) { return has_arrived(branches[i]); });
     for (std::size_t i = 0; i < branches.size(); ++i) branches[i].arrived = arrived[i] && branches[i].to >= 0;
     // A cycle on a wall that does not attract may still attract across some of its walls.
-    std::erase_if(branches_, [&](const Branch& branch) {
+    std::erase_if(branches_, [&](const OrbitBranch& branch) {
       return !nodes_[branch.from].rest && branch.to == branch.from;
     });
   }
@@ -273,21 +273,21 @@ class SkeletonBuilder {
   /// Between two neighbours in a fan that end differently runs an orbit to a saddle.
   void bracket_fans(std::vector<EdgeTrack>& tracks, std::vector<int>& sources) const {
     std::set<std::tuple<int, int, int>> taken;
-    for (const Branch& branch : branches_) {
+    for (const OrbitBranch& branch : branches_) {
       if (branch.departure.heading.size() < 2) continue;
       const Face face = face_of(dynamics_, branch.departure.point);
       if (nodes_.unstable_within(branch.from, branch.departure.point) < 2) continue;
-      std::vector<const Branch*> others;
-      for (const Branch& other : branches_) {
+      std::vector<const OrbitBranch*> others;
+      for (const OrbitBranch& other : branches_) {
         if (other.from == branch.from && &other != &branch &&
             face_of(dynamics_, other.departure.point) == face)
           others.push_back(&other);
       }
-      std::ranges::stable_sort(others, std::greater(), [&](const Branch* other) {
+      std::ranges::stable_sort(others, std::greater(), [&](const OrbitBranch* other) {
         return other->departure.heading.dot(branch.departure.heading);
       });
       others.resize(std::min<std::size_t>(others.size(), 2 * branch.departure.heading.size()));
-      for (const Branch* other : others) {
+      for (const OrbitBranch* other : others) {
         const auto within = [&](int id) {
           return id < 0 || nodes_.unstable_within(id, branch.departure.point) == 0;
         };
@@ -324,8 +324,8 @@ class SkeletonBuilder {
         best = std::min(best, pair);
       }
     }
-    for (const Branch& a : branches_) {
-      for (const Branch& b : branches_) {
+    for (const OrbitBranch& a : branches_) {
+      for (const OrbitBranch& b : branches_) {
         if (a.from == b.from && nodes_[a.from].set.unstable_directions == 1) closest.erase({a.to, b.to});
       }
     }
@@ -345,7 +345,7 @@ class SkeletonBuilder {
   /// The sampled starts, in natural coordinates, and their limits.
   std::vector<Vector> starts_;
   std::vector<int> limits_;
-  std::vector<Branch> branches_;
+  std::vector<OrbitBranch> branches_;
   std::vector<std::string> notes_;
 };
 

@@ -32,7 +32,8 @@ std::vector<UnstableDirection> unstable_directions(const Dynamics& dynamics, con
     if (equilibrium.face[i] == 0 || equilibrium.across[i] <= 0) continue;
     Vector vector = Vector::Unit(dynamics.dimension(), i);
     const Matrix shifted = equilibrium.across[i] * Matrix::Identity(along.rows(), along.cols()) - along;
-    vector(free) = least_squares(shifted, Vector(jacobian.col(i))(free), 1e-13).col(0);
+    const Eigen::Map<const Eigen::VectorXi> rows(free.data(), std::ssize(free));
+    vector(rows) = least_squares(shifted, jacobian(rows, i), 1e-13).col(0);
     directions.push_back({-equilibrium.face[i] * vector, equilibrium.across[i], true});
   }
   const EigenSystem system = eigen_system(along);
