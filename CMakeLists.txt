@@ -6,7 +6,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 option(ACFLOW_TESTS "Build the tests" OFF)
 option(ACFLOW_WERROR "Treat warnings as errors" OFF)
-option(ACFLOW_UNITY "Compile each module as one file: twice as quick from scratch, slower after an edit" ON)
+option(ACFLOW_UNITY "Compile sources in groups: twice as quick from scratch, slower after an edit" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -38,7 +38,13 @@ add_library(acflow::acflow ALIAS acflow)
 foreach(module support expr model codegen jit backend analysis ensemble study io plot)
   file(GLOB sources CONFIGURE_DEPENDS host/${module}/*.cpp)
   target_sources(acflow PRIVATE ${sources})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${module})
+  set(number 0)
+  foreach(source IN LISTS sources)
+    # A larger group would need more than 1.5 GiB to compile.
+    math(EXPR group "${number} / 16")
+    math(EXPR number "${number} + 1")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${module}${group})
+  endforeach()
 endforeach()
 set_target_properties(acflow PROPERTIES VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} UNITY_BUILD ${ACFLOW_UNITY} UNITY_BUILD_MODE GROUP)

@@ -50,4 +50,6 @@ set_source_files_properties(${ACFLOW_CUDA_ENGINE_SOURCES} host/jit/cuda/nvrtc.cp
 set_source_files_properties(host/jit/cuda/nvrtc.cpp PROPERTIES
   COMPILE_DEFINITIONS ACFLOW_CUDA_LIBRARY_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
 target_sources(acflow PRIVATE ${ACFLOW_CUDA_ENGINE_SOURCES} host/jit/cuda/nvrtc.cpp $<TARGET_OBJECTS:acflow_thrust>)
+# The Makefile generator takes those objects for CUDA sources of acflow itself, and asks for their settings.
+set_target_properties(acflow PROPERTIES CUDA_STANDARD 17 CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 target_link_libraries(acflow PRIVATE $<BUILD_INTERFACE:CUDA::cudart_static>)
