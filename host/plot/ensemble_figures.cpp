@@ -153,10 +153,10 @@ std::string slice_caption(const MapResult& result) {
   text += "Basin entropy " + io::number_text(result.basin_entropy.entropy, 3);
   if (result.uncertainty) {
     text += fmt::format(", uncertainty exponent {:.2f} ± {:.2f}", result.uncertainty->exponent,
-                        result.uncertainty->standard_error);
+                        std::max(0.01, result.uncertainty->standard_error));
   }
   return text + (model.coordinates().size() > 2
-                     ? ". The attractors are projected onto the slice, and may lie over another basin."
+                     ? ". Marked attractors are projected onto the slice, and may lie over another basin."
                      : ".");
 }
 
@@ -172,7 +172,8 @@ std::string to_plot(const BasinsResult& result, const PlotOptions& options) {
   Figure figure{
       .title = io::model_words(model) + ": where the starts end" + (result.partial ? " (partial run)" : ""),
       .rows = {fraction_bars(result, palette)},
-      .caption = {starts_caption(result.run, result.samples) + parameter_caption(model)}};
+      .caption = {starts_caption(result.run, result.samples) + extent_caption(limit_sets_of(result)) +
+                  parameter_caption(model)}};
   if (!result.attractors.empty()) {
     const Plane plane = Plane::showing(model, {result.attractors.begin(), result.attractors.end()});
     Row row{model.coordinates().size() == 1 ? 40. : model.is_actor_critic() ? 140. : 200., {plane.panel()}};
@@ -219,7 +220,7 @@ std::string to_plot(const IntegrateResult& result, const PlotOptions& options) {
       Stroke path;
       for (std::size_t time = 0; time < times; ++time)
         path.push_back({result.times[time], value(start, time)});
-      wrap_angle(path, 1, model, coordinate);
+
       panel.add(count > 8 ? Style{Shape::line, ink, 0.5, 0.4} : Style{}, std::move(path));
     }
   }
@@ -250,19 +251,20 @@ std::string to_plot(const MapResult& result, const PlotOptions& options) {
   const auto fill = [&](int label) { return label < 0 ? palette(label) : blend(palette(label), white, 0.3); };
   for (const std::int32_t label : result.labels) panel.image.pixels.push_back(fill(label));
 
-  // Lines along a tangled boundary would hide the basins.
+  // Any line over tangled basins would hide them.
   const double cells = std::sqrt(double(result.labels.size()));
-  if (result.boundary_fraction * cells < 20 && cells >= 100) {
+  const bool tangled = result.boundary_fraction * cells >= 20;
+  if (!tangled && cells >= 100) {
     for (const Boundary& boundary : result.boundaries) panel.add({Shape::line, ink, 0.5}, boundary.lines);
   }
   const Plane plane(model, slice.x.index, slice.y.index);
   for (const Attractor& attractor : result.attractors) {
     Style style = limit_set_style(attractor, palette(attractor.id));
+    if (attractor.kind == Kind::equilibrium_set || (tangled && attractor.kind != Kind::equilibrium)) continue;
     if (style.shape == Shape::line) plane.add(panel, attractor, {Shape::line, white, 2.6}, "");
     if (style.shape == Shape::line || style.shape == Shape::dot)
       style = {style.shape, blend(style.colour, black, 0.3), 1.3};
-    plane.add(panel, attractor, style,
-              result.boundary_fraction * cells < 20 ? fmt::format("#{}", attractor.id) : "");
+    plane.add(panel, attractor, style, tangled ? "" : fmt::format("#{}", attractor.id));
   }
   Figure figure{
       .title = io::model_words(model) + ": basins of attraction" + (result.partial ? " (partial run)" : ""),
@@ -270,7 +272,7 @@ std::string to_plot(const MapResult& result, const PlotOptions& options) {
       .caption = {slice_caption(result), parameter_caption(model)}};
   for (const Share& share : shares_of(result)) {
     figure.explain({Shape::area, fill(share.label)},
-                   share.name + ": " + io::percent_text(share.fraction) + " of the slice");
+                   share.name + " (" + io::percent_text(share.fraction) + " of the slice)");
   }
   if (result.outside > 0) figure.caption[0] += " White: the two shares add up to more than 1.";
   return draw(figure, options.format);

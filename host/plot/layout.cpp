@@ -59,10 +59,40 @@ Stroke arrow_head(const Stroke& stroke, const Style& style, const Frame& frame) 
   return {};
 }
 
-/// Moves a note from its point to the first free place beside it. False if there is none.
+/// How much of the frame's lines and markers lies within a box of the page, given by centre and half sides.
+double ink_within(const std::array<double, 4>& box, const Frame& frame) {
+  double found = 0;
+  for (const Series& series : frame.series) {
+    if (series.style.shape == Shape::area) continue;
+    const bool marks = series.style.is_marker();
+    const double reach = marks ? series.style.size / 2 + 1 : 0.5;
+    for (const Stroke& stroke : series.strokes) {
+      for (std::size_t i = 0; i < stroke.size(); ++i) {
+        const Point& last = stroke[marks || i == 0 ? i : i - 1];
+        if (!in_frame(last) || !in_frame(stroke[i])) continue;
+        const double length = marks ? series.style.size
+                                    : std::hypot((stroke[i][0] - last[0]) * frame.width,
+                                                 (stroke[i][1] - last[1]) * frame.height);
+        const int parts = 1 + int(length / 2);
+        for (int part = 1; part <= parts; ++part) {
+          const double x = frame.left + frame.width * std::lerp(last[0], stroke[i][0], double(part) / parts);
+          const double y =
+              frame.top + frame.height * (1 - std::lerp(last[1], stroke[i][1], double(part) / parts));
+          if (std::abs(x - box[0]) < box[2] + reach && std::abs(y - box[1]) < box[3] + reach)
+            found += series.style.size * length / parts;
+        }
+      }
+    }
+  }
+  return found;
+}
+
+/// Moves a note from its point to the clearest free place beside it. False if there is none.
 bool float_note(Note& note, const Frame& frame, std::vector<std::array<double, 4>>& taken) {
-  const double half_width = text_width(note.text, note.size) / 2;
+  const double half_width = text_width(note.text, note.size) / 2 + 0.5;
   const double half_height = note.size / 2;
+  std::optional<std::array<double, 4>> best;
+  double least = 0;
   for (const Point side :
        {Point{0, -1}, {0, 1}, {1, -0.8}, {-1, -0.8}, {1, 0.8}, {-1, 0.8}, {1, 0}, {-1, 0}}) {
     const double x = note.at[0] + side[0] * (half_width + 5);
@@ -73,11 +103,17 @@ bool float_note(Note& note, const Frame& frame, std::vector<std::array<double, 4
       return std::abs(x - box[0]) < half_width + box[2] + 1 && std::abs(y - box[1]) < half_height + box[3];
     };
     if (!inside || std::ranges::any_of(taken, overlaps)) continue;
-    taken.push_back({x, y, half_width, half_height});
-    note.at = {x, y};
-    return true;
+    const double covered = ink_within({x, y, half_width, half_height}, frame);
+    if (!best || covered < least) {
+      best = {x, y, half_width, half_height};
+      least = covered;
+    }
+    if (covered == 0) break;
   }
-  return false;
+  if (!best) return false;
+  taken.push_back(*best);
+  note.at = {(*best)[0], (*best)[1]};
+  return true;
 }
 
 /// The panel's series in shares of the frame's sides, above the shading beyond its walls.
@@ -130,7 +166,7 @@ class PageWriter {
   Page take() { return std::move(page_); }
 
  private:
-  static int tick_count(double length, double spacing) { return std::clamp(int(length / spacing), 3, 8); }
+  static int tick_count(double length, double spacing) { return std::clamp(int(length / spacing), 3, 10); }
 
   static double widest(const std::vector<Tick>& ticks) {
     double width = 0;
@@ -222,7 +258,6 @@ class PageWriter {
     page_.frames.push_back(std::move(frame));
   }
 
-  /// In columns, as many as the longest entry allows.
   void place_legend(std::vector<LegendEntry> entries) {
     constexpr double sample = 16;
     constexpr std::size_t most_entries = 32;
@@ -234,18 +269,23 @@ class PageWriter {
     }
     const double left = page_edge + std::min(margins_[0], 40.);
     const double room = figure_width - page_edge - left;
-    double pitch = 0;
-    for (LegendEntry& entry : entries) {
-      entry.text = fit_text(entry.text, room - sample - 5);
-      pitch = std::max(pitch, text_width(entry.text) + sample + 14);
-    }
-    const auto columns = std::max<std::size_t>(1, std::size_t((room + 9) / pitch));
-    const std::size_t lines = (entries.size() + columns - 1) / columns;
+    for (LegendEntry& entry : entries) entry.text = fit_text(entry.text, room - sample - 5);
+    // The fewest lines at which the columns fit side by side, and where each column then begins.
+    std::size_t lines = 0;
+    std::vector<double> starts;
+    do {
+      ++lines;
+      starts = {0};
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        if (i % lines == 0) starts.push_back(0);
+        starts.back() =
+            std::max(starts.back(), starts[i / lines] + sample + text_width(entries[i].text) + 17);
+      }
+    } while (starts.back() > room + 12 && lines < entries.size());
     Frame frame{
         .left = left, .top = cursor_ - 2, .width = room, .height = double(lines) * line_height, .bare = true};
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      const std::size_t column = i / lines;
-      const double x = double(column) * pitch;
+      const double x = starts[i / lines];
       const double y = (double(i % lines) + 0.5) * line_height;
       const Range across{x / room, (x + sample) / room};
       const double middle = 1 - y / frame.height;
@@ -266,6 +306,12 @@ class PageWriter {
     std::vector<std::string> lines{""};
     std::istringstream words(printable(paragraph));
     for (std::string word; words >> word;) {
+      // "name = value" and "name <= value" stay on one line.
+      const int next = (words >> std::ws).peek();
+      if (std::string sign, value; (next == '=' || next == '<') && words >> sign) {
+        words >> value;
+        word += " " + sign + " " + value;
+      }
       const bool full = text_width(lines.back() + " " + word, small_font) > text_room;
       if (full && !lines.back().empty() && lines.size() < most_lines) lines.emplace_back();
       lines.back() += (lines.back().empty() ? "" : " ") + word;

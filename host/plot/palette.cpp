@@ -94,7 +94,7 @@ Colour regime_colour(std::size_t index) {
   // Paul Tol's light scheme. Regimes also carry letters, so the colours may repeat.
   constexpr std::array<Colour, 8> colours{0xeedd88, 0x99ddff, 0xee8866, 0x44bb99,
                                           0xffaabb, 0x77aadd, 0xbbcc33, 0xdddddd};
-  return blend(colours.at(index % colours.size()), white, 0.35);
+  return blend(colours.at(index % colours.size()), white, 0.55);
 }
 
 }  // namespace acflow::plot

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "acflow/error.hpp"
@@ -24,6 +26,8 @@ constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 struct Sample {
   double parameter, value;
   Range band;
+  /// A threshold lies between the last sample and this one, so the line between them is a guess.
+  bool after_threshold = false;
 };
 
 void add_curve(Panel& panel, const std::vector<Sample>& samples, Colour colour, Shape shape = Shape::line) {
@@ -40,7 +44,15 @@ void add_curve(Panel& panel, const std::vector<Sample>& samples, Colour colour, 
     }
   }
   close_band();
-  panel.add({shape, colour, 1.3}, line);
+  Stroke known;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (i > 0 && samples[i].after_threshold) {
+      panel.add({shape, colour, 1.3}, std::exchange(known, {}));
+      panel.add({Shape::dotted, colour, 1.3}, Stroke{line[i - 1], line[i]});
+    }
+    known.push_back(line[i]);
+  }
+  panel.add({shape, colour, 1.3}, std::move(known));
   panel.add({Shape::dot, colour, samples.size() <= 40 ? 3.2 : 1.3}, std::move(line));
 }
 
@@ -133,6 +145,7 @@ void add_sweep_line(Figure& figure, const SweepResult& result, const Palette& pa
     for (std::size_t i = 0; i < result.points.size(); ++i) {
       const SweepPoint& point = result.points[i];
       fractions.push_back(share_at(point, label));
+      fractions.back().after_threshold = std::ranges::count(result.thresholds, i, &Threshold::to) > 0;
       const LimitSet* set = label < 0 ? nullptr : branch_at(point, label);
       const Range extent =
           set != nullptr ? Range{set->lower[coordinate], set->upper[coordinate]} : Range{missing, missing};
@@ -183,7 +196,7 @@ void add_sweep_line(Figure& figure, const SweepResult& result, const Palette& pa
   figure.caption = {
       "Above: the share of the starts that each attractor takes, with its 95% interval. Below: where it "
       "lies, and its "
-      "extent if it moves. Dashed lines are thresholds."};
+      "extent if it moves. Dashed lines are thresholds; dotted ones only join what was computed."};
 }
 
 /// The grid's cells reach half a step beyond its ends.
@@ -210,24 +223,53 @@ Panel grid_panel(const SweepResult& result, const std::function<Colour(const Swe
   return panel;
 }
 
-/// The point of a regime that lies farthest from the other regimes and from the edges.
-const SweepPoint& heart_of(const SweepResult& result, int regime) {
-  const int width = result.axes[0].count;
-  const int size = int(result.points.size());
-  std::vector<int> depth(size);
-  const auto at = [&](int i, bool inside) { return inside && i >= 0 && i < size ? depth[i] : 0; };
-  for (int i = 0; i < size; ++i) {
-    if (result.points[i].regime == regime)
-      depth[i] = 1 + std::min(at(i - 1, i % width > 0), at(i - width, true));
+/// Where a regime's letter goes: as far as may be from the thresholds and the edges.
+Point heart_of(const SweepResult& result, int regime, const Panel& panel) {
+  const Scale across(panel, 0);
+  const Scale up(panel, 1);
+  const auto share = [&](const std::vector<Parameter>& at) {
+    return Point{across.share(at[0].value), up.share(at[1].value)};
+  };
+  std::vector<Point> obstacles;
+  for (const Threshold& threshold : result.thresholds) obstacles.push_back(share(threshold.parameters));
+  Point best{};
+  double most_room = -1;
+  for (const SweepPoint& point : result.points) {
+    if (point.regime != regime) continue;
+    const Point at = share(point.parameters);
+    // The panel is about twice as wide as it is high.
+    double room = std::min({2 * at[0], 2 - 2 * at[0], at[1], 1 - at[1]});
+    for (const Point& other : obstacles)
+      room = std::min(room, std::hypot(2 * (at[0] - other[0]), at[1] - other[1]));
+    if (room > most_room) {
+      most_room = room;
+      best = {point.parameters[0].value, point.parameters[1].value};
+    }
   }
-  for (int i = size - 1; i >= 0; --i)
-    depth[i] = std::min(depth[i], 1 + std::min(at(i + 1, (i + 1) % width > 0), at(i + width, true)));
-  const int deepest = std::ranges::max(depth);
-  std::vector<int> best;
-  for (int i = 0; i < size; ++i) {
-    if (depth[i] == deepest) best.push_back(i);
+  return best;
+}
+
+/// Joins two thresholds on the edges of one cell of the grid, if they alone there are the same event.
+std::vector<Stroke> threshold_curves(const SweepResult& result) {
+  const auto width = std::ptrdiff_t(result.axes[0].count);
+  std::map<std::tuple<std::ptrdiff_t, ThresholdKind, std::set<int>>, Stroke> cells;
+  for (const Threshold& threshold : result.thresholds) {
+    std::set<int> ids(threshold.lost.begin(), threshold.lost.end());
+    ids.insert(threshold.gained.begin(), threshold.gained.end());
+    // Cells are numbered with a spare column, so that those beyond the left and right edges differ.
+    const auto from = std::ptrdiff_t(threshold.from);
+    const std::ptrdiff_t cell = from + from / width;
+    const bool along_first = threshold.parameter == result.axes[0].parameter;
+    for (const std::ptrdiff_t side : {cell, cell - (along_first ? width + 1 : 1)}) {
+      cells[{side, threshold.kind, ids}].push_back(
+          {threshold.parameters[0].value, threshold.parameters[1].value});
+    }
   }
-  return result.points[best[best.size() / 2]];
+  std::vector<Stroke> segments;
+  for (const auto& cell : cells) {
+    if (cell.second.size() == 2) segments.push_back(cell.second);
+  }
+  return segments;
 }
 
 void add_sweep_plane(Figure& figure, const SweepResult& result, const Palette& palette) {
@@ -237,11 +279,13 @@ void add_sweep_plane(Figure& figure, const SweepResult& result, const Palette& p
   for (std::size_t regime = 0; regime < result.regimes.size(); ++regime) {
     const std::string letter = char('A' + regime % 26) + (regime < 26 ? "" : std::to_string(regime / 26));
     const auto& ids = result.regimes[regime].attractors;
-    const auto& at = heart_of(result, int(regime)).parameters;
-    regimes.notes.push_back({.text = letter, .at = {at[0].value, at[1].value}, .size = 9, .bold = true});
+
+    regimes.notes.push_back(
+        {.text = letter, .at = heart_of(result, int(regime), regimes), .size = 9, .bold = true});
     figure.explain({Shape::area, regime_colour(regime)},
                    letter + (ids.empty() ? ": no attractor" : fmt::format(": #{}", fmt::join(ids, ", #"))));
   }
+  regimes.add({Shape::line, ink, 0.7}, threshold_curves(result));
   constexpr std::array<Shape, 4> shapes{Shape::square, Shape::circle, Shape::triangle, Shape::diamond};
   constexpr std::array<Colour, 4> fills{ink, white, grey, light_grey};
   for (const ThresholdKind kind :
@@ -251,7 +295,7 @@ void add_sweep_plane(Figure& figure, const SweepResult& result, const Palette& p
       if (threshold.kind == kind)
         marks.push_back({threshold.parameters[0].value, threshold.parameters[1].value});
     }
-    const Style style{shapes.at(int(kind)), fills.at(int(kind)), result.points.size() > 1000 ? 1.3 : 2.5};
+    const Style style{shapes.at(int(kind)), fills.at(int(kind)), result.points.size() > 1000 ? 1. : 1.8};
     if (!marks.empty())
       figure.explain({style.shape, style.colour, 3.5},
                      kind == ThresholdKind::other ? "other threshold" : threshold_name(kind) + " threshold");

@@ -39,10 +39,11 @@ void add_limit_sets(Figure& figure, Panel& panel, const Plane& plane, const Mode
   }
 }
 
-std::string projection_caption(const Model& model) {
+std::string projection_caption(const Model& model, const std::vector<LimitSet>& sets) {
   const std::size_t size = model.coordinates().size();
   return (size > 2 ? fmt::format("A projection of {} coordinates onto two. ", size) : "") +
-         (model.is_actor_critic() ? "Grey: beyond the walls of the actor's box. " : "");
+         (model.is_actor_critic() ? "Grey: beyond the walls of the actor's box. " : "") +
+         extent_caption(sets);
 }
 
 /// The rate at which each equilibrium gains or loses a small push.
@@ -118,14 +119,23 @@ Panel connection_graph(const GlobalAttractor& result, const Plane& plane, const 
   return panel;
 }
 
-Panel time_series(const PortraitResult& result, const Palette& palette, const std::string& title, int angle,
+Range with_room(Range range) {
+  const double room = 0.025 * (range.high - range.low);
+  return {range.low - room, range.high + room};
+}
+
+/// A value with a `period` is an angle, and is shown with all its turns.
+Panel time_series(const PortraitResult& result, const Palette& palette, const std::string& title,
+                  std::optional<double> period,
                   const std::function<double(const Trajectory&, std::size_t)>& value) {
   Panel panel{.title = title, .x = {"t", Range{0, result.times.empty() ? 1 : result.times.back()}}};
   for (const Trajectory& trajectory : result.trajectories) {
     Stroke path;
     for (std::size_t i = 0; i < trajectory.states.size(); ++i)
       path.push_back({result.times[i], value(trajectory, i)});
-    wrap_angle(path, 1, result.run.model, angle);
+    for (std::size_t i = 1; period && i < path.size(); ++i) {
+      path[i][1] = path[i - 1][1] + std::remainder(path[i][1] - path[i - 1][1], *period);
+    }
     panel.add({Shape::line, palette(trajectory.label), 0.6, 0.8}, std::move(path));
   }
   return panel;
@@ -157,27 +167,32 @@ std::vector<Panel> portrait_series(const PortraitResult& result, const Palette& 
         if (policy[state][action] == 0 || !std::exchange(skipped, true)) continue;
         const std::string where = same == policy.size() ? "" : " | " + model.states()[state];
         panels.push_back(time_series(
-            result, palette, "policy: " + model.actions()[action] + where, -1,
+            result, palette, "policy: " + model.actions()[action] + where, std::nullopt,
             [&](const Trajectory& path, std::size_t i) { return path.policies[i][state][action]; }));
       }
     }
   }
+  const std::size_t policies = panels.size();
   const int law = model.actor_size() + model.critic_size();
   for (int coordinate = law; coordinate < int(model.coordinates().size()) && panels.size() < 9;
        ++coordinate) {
     const std::string title = model.is_actor_critic() ? "population: " + model.states()[coordinate - law]
                                                       : model.coordinates()[coordinate];
     panels.push_back(
-        time_series(result, palette, title, coordinate,
+        time_series(result, palette, title, model.period(coordinate),
                     [&](const Trajectory& path, std::size_t i) { return path.states[i][coordinate]; }));
     // A trajectory that blows up must not flatten the others.
     for (const SliceAxis& axis : {result.slice.x, result.slice.y}) {
-      if (!axis.coordinate.empty() && axis.index == coordinate) panels.back().y.range = axis.range;
+      if (!axis.coordinate.empty() && axis.index == coordinate && !model.period(coordinate))
+        panels.back().y.range = axis.range;
     }
   }
-  if (model.is_actor_critic()) {
-    for (Panel& panel : panels) panel.y.range = {-0.03, 1.03};
-  }
+  if (!model.is_actor_critic()) return panels;
+  double largest = 0;
+  for (std::size_t i = policies; i < panels.size(); ++i)
+    largest = std::max(largest, Scale(panels[i], 1).range().high);
+  for (std::size_t i = 0; i < panels.size(); ++i)
+    panels[i].y.range = with_room({0, i < policies ? 1 : std::min(1., largest)});
   return panels;
 }
 
@@ -187,11 +202,6 @@ Style equilibrium_style(const PortraitEquilibrium& equilibrium, const Palette& p
   if (equilibrium.stability == Stability::source) return source_style;
   if (equilibrium.attractor) return {Shape::circle, palette(*equilibrium.attractor), marker_size};
   return equilibrium.stability == Stability::sink ? Style{Shape::circle, ink, marker_size} : marginal_style;
-}
-
-Range with_room(Range range) {
-  const double room = 0.025 * (range.high - range.low);
-  return {range.low - room, range.high + room};
 }
 
 }  // namespace
@@ -207,7 +217,7 @@ std::string to_plot(const EquilibriaResult& result, const PlotOptions& options) 
   const Plane plane = Plane::showing(model, sets);
   Figure figure{
       .title = io::model_words(model) + ": " + io::counted(sets.size(), "equilibrium", "equilibria"),
-      .caption = {projection_caption(model) + parameter_caption(model)}};
+      .caption = {projection_caption(model, sets) + parameter_caption(model)}};
   Panel panel = plane.panel();
   panel.title = "Where they lie";
   add_limit_sets(figure, panel, plane, model, sets, palette);
@@ -224,7 +234,7 @@ std::string to_plot(const GlobalAttractor& result, const PlotOptions& options) {
   const Plane plane = Plane::showing(model, sets);
   Figure figure{.title = io::model_words(model) + ": the global attractor",
                 .caption = {"An orbit has the colour of the attractor that it reaches. " +
-                            projection_caption(model) + parameter_caption(model)}};
+                            projection_caption(model, sets) + parameter_caption(model)}};
   Panel panel = plane.panel();
   panel.title = "Limit sets and the orbits between them";
   const double width = result.orbits.size() > 24 ? 0.5 : 0.9;
@@ -258,9 +268,11 @@ std::string to_plot(const PortraitResult& result, const PlotOptions& options) {
   panel.x.range = with_room(slice.x.range);
   if (!flat) panel.y.range = with_room(slice.y.range);
 
+  // Lap after lap around a cycle would blacken the plane.
+  const double longest = std::max(3., 72. / double(std::max<std::size_t>(1, result.trajectories.size())));
   for (const Trajectory& path : result.trajectories) {
     const Colour colour = path.label < 0 ? palette(path.label) : blend(palette(path.label), white, 0.25);
-    plane.add_path(panel, path.states, {Shape::line, colour, 0.6}, 0.15);
+    plane.add_path(panel, path.states, {Shape::line, colour, 0.6}, 0.15, longest);
     if (!path.states.empty()) panel.add({Shape::dot, colour, 2}, Stroke{plane.project(path.states[0])});
   }
   std::vector<LegendEntry> curves;
@@ -271,7 +283,7 @@ std::string to_plot(const PortraitResult& result, const PlotOptions& options) {
     if (!nullcline.lines.empty()) curves.push_back({style, "nullcline of " + nullcline.coordinate});
   }
   const Style connecting{Shape::line, ink, 1};
-  for (const PortraitOrbit& orbit : result.orbits) plane.add_path(panel, orbit.states, connecting, 0.4);
+  for (const PortraitOrbit& orbit : result.orbits) plane.add_path(panel, orbit.states, connecting, 0.4, 4);
   if (!result.orbits.empty()) curves.push_back({connecting, "connecting orbit"});
   add_limit_sets(figure, panel, plane, model, result.attractors, palette);
   for (const PortraitEquilibrium& equilibrium : result.equilibria) {
@@ -285,12 +297,14 @@ std::string to_plot(const PortraitResult& result, const PlotOptions& options) {
   for (const LegendEntry& curve : curves) figure.explain(curve.style, curve.text);
 
   figure.rows = {{flat ? 40. : 250., {std::move(panel)}}};
+  figure.legend_after = 1;
   std::vector<Panel> series = portrait_series(result, palette);
   const std::size_t columns = series.size() == 4 ? 2 : 3;
   figure.add_grid(std::move(series), columns, flat ? 170 : 66);
   std::string caption =
-      "A trajectory starts at a dot, and has the colour of the attractor that it reaches. " +
-      projection_caption(model);
+      "A trajectory starts at a dot, and has the colour of the attractor that it reaches; long ones are cut "
+      "short in the plane. " +
+      projection_caption(model, result.attractors);
   if (!result.nullclines.empty() && model.coordinates().size() > 2) {
     caption += result.nullclines[0].others_at_rest
                    ? "On the nullclines, the other coordinates are at rest. "

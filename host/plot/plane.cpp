@@ -8,6 +8,7 @@
 
 #include "io/words.hpp"
 #include "model/definition.hpp"
+#include "plot/scale.hpp"
 
 namespace acflow::plot {
 
@@ -20,6 +21,11 @@ std::string coordinate_label(const Model& model, int coordinate) {
 
 std::string limit_set_label(const Model& model, const LimitSet& set) {
   return fmt::format("#{} {}", set.id, io::limit_set_words(model, set));
+}
+
+std::string extent_caption(const std::vector<LimitSet>& sets) {
+  const bool any = std::ranges::count(sets, Kind::equilibrium_set, &LimitSet::kind) > 0;
+  return any ? "A pale box is the extent of a set of equilibria, which need not fill it. " : "";
 }
 
 std::string label_name(int label) {
@@ -73,6 +79,9 @@ double wrapped(double angle, Range turn) {
                                                : angle;
 }
 
+namespace {
+
+/// Splits a stroke where an angle passes from one end of its turn to the other.
 void wrap_angle(Stroke& stroke, int dimension, const Model& model, int coordinate) {
   const auto turn = angle_range(model, coordinate);
   if (!turn) return;
@@ -96,6 +105,8 @@ void wrap_angle(Stroke& stroke, int dimension, const Model& model, int coordinat
   }
   stroke = std::move(pieces);
 }
+
+}  // namespace
 
 std::vector<int> spread_order(const Model& model, const std::vector<LimitSet>& sets, int least) {
   std::vector<int> candidates(model.is_actor_critic() ? std::max(least, model.actor_size())
@@ -147,6 +158,14 @@ Stroke Plane::trace(const std::vector<State>& states) const {
 
 void Plane::add(Panel& panel, const LimitSet& set, const Style& style, const std::string& name) const {
   Point beside = project(set.state);
+  if (set.kind == Kind::equilibrium_set && !set.lower.empty()) {
+    // Its few sampled points would pass for separate equilibria.
+    const Range up = y_ < 0 ? Range{-0.1, 0.1} : Range{set.lower[y_], set.upper[y_]};
+    Stroke extent = rectangle({set.lower[x_], set.upper[x_]}, up);
+    panel.add({Shape::area, style.colour, 1, 0.15}, extent);
+    extent.push_back(extent[0]);
+    panel.add({Shape::line, style.colour, 0.5}, std::move(extent));
+  }
   if (style.shape == Shape::dot) {
     Stroke dots;
     for (const State& point : set.points) dots.push_back(project(point));
@@ -161,11 +180,25 @@ void Plane::add(Panel& panel, const LimitSet& set, const Style& style, const std
   if (set.kind != Kind::equilibrium) {
     for (const State& point : set.points) beside = project(point)[1] > beside[1] ? project(point) : beside;
   }
-  if (!name.empty()) panel.notes.push_back({.text = name, .at = beside, .size = 7, .floats = true});
+  if (!name.empty()) {
+    const Colour colour = set.kind == Kind::equilibrium ? ink : blend(style.colour, black, 0.35);
+    panel.notes.push_back({.text = name, .at = beside, .colour = colour, .size = 7, .floats = true});
+  }
 }
 
-void Plane::add_path(Panel& panel, const std::vector<State>& states, const Style& style, double head) const {
+void Plane::add_path(Panel& panel, const std::vector<State>& states, const Style& style, double head,
+                     double longest) const {
   Stroke stroke = trace(states);
+  if (longest > 0) {
+    const Scale across(panel, 0);
+    const Scale up(panel, 1);
+    for (std::size_t i = 1; i < stroke.size(); ++i) {
+      const double step = std::hypot(across.share(stroke[i][0]) - across.share(stroke[i - 1][0]),
+                                     up.share(stroke[i][1]) - up.share(stroke[i - 1][1]));
+      if (std::isfinite(step)) longest -= step;
+      if (longest < 0) stroke.resize(i + 1);
+    }
+  }
   panel.add(style, stroke);
   panel.add({Shape::arrow, style.colour, 3 + 2.2 * style.size, 1, head}, std::move(stroke));
 }

@@ -14,6 +14,8 @@ std::string limit_set_label(const Model& model, const LimitSet& set);
 std::string label_name(int label);
 /// The values of the parameters, as a sentence; empty if there are none. `except` are left out.
 std::string parameter_caption(const Model& model, const std::vector<std::string>& except = {});
+/// Explains how sets of equilibria are drawn, if there is one.
+std::string extent_caption(const std::vector<LimitSet>& sets);
 /// "100,000 starts, uniform on ..."
 std::string starts_caption(const RunRecord& run, std::uint64_t samples);
 
@@ -28,9 +30,6 @@ Style limit_set_style(const LimitSet& set, Colour colour);
 /// The one turn on which a coordinate is shown, if it is an angle.
 std::optional<Range> angle_range(const Model& model, int coordinate);
 double wrapped(double angle, Range turn);
-
-/// Splits a stroke where an angle passes from one end of its range to the other. `dimension` is 0 or 1.
-void wrap_angle(Stroke& stroke, int dimension, const Model& model, int coordinate);
 
 /// Coordinates, first those along which the sets lie farthest apart. Of an actor-critic model only the
 /// actor's, or the first `least` coordinates if that is more.
@@ -49,8 +48,10 @@ class Plane {
   [[nodiscard]] Stroke trace(const std::vector<State>& states) const;
   /// Draws the set, and `name` beside it.
   void add(Panel& panel, const LimitSet& set, const Style& style, const std::string& name) const;
-  /// Draws a path, with an arrow head at `head` of its length.
-  void add_path(Panel& panel, const std::vector<State>& states, const Style& style, double head) const;
+  /// Draws a path, with an arrow head at `head` of its length. A positive `longest` cuts it off after that
+  /// many sides of the panel.
+  void add_path(Panel& panel, const std::vector<State>& states, const Style& style, double head,
+                double longest = 0) const;
 
  private:
   Model model_;
