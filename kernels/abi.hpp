@@ -18,6 +18,9 @@
 // Small systems unroll their loops over coordinates, which keeps the state in registers.
 #if defined(ACFLOW_UNROLLED)
 #define ACFLOW_UNROLL ACFLOW_UNROLL_FIXED
+#elif defined(__CUDACC_RTC__)
+// Left to itself, NVRTC unrolls until the registers spill.
+#define ACFLOW_UNROLL _Pragma("unroll 4")
 #else
 #define ACFLOW_UNROLL
 #endif

@@ -42,7 +42,8 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
   const std::size_t cost = field_cost + routine_cost(routines.graph, routines.factor);
   const std::size_t evaluations = facts_of(method).evaluations;
   if (target == Target::gpu) {
-    const bool straight = cost <= 20'000;
+    // NVRTC's time grows with the square of a function's length: some 10 s at this limit.
+    const bool straight = cost <= 4000;
     const bool unrolled = straight && size <= 64;
     return {straight, unrolled, unrolled && field_cost * evaluations <= 4000, 1};
   }
