@@ -20,7 +20,7 @@ a { color: #0072b2 }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
 th, td { text-align: left; vertical-align: top; padding: .3rem 1.1rem .3rem 0; border-bottom: 1px solid #e4e4e4 }
 td { white-space: pre-line }
-td.short { white-space: nowrap }
+td.short { white-space: pre }
 th { border-color: #888 }
 .swatch { display: inline-block; width: .8em; height: .8em; margin-right: .4em; border-radius: 50%; print-color-adjust: exact }
 pre { background: #f5f5f5; padding: .7rem; white-space: pre-wrap; font-size: .85rem }
@@ -45,6 +45,13 @@ std::string escaped(std::string_view text) {
     if (!lines.eof()) result += '\n';
   }
   return result;
+}
+
+std::size_t longest_line(const std::string& text) {
+  std::size_t longest = 0;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) longest = std::max(longest, line.size());
+  return longest;
 }
 
 }  // namespace
@@ -75,7 +82,7 @@ void Html::code(std::string_view text, std::string_view summary) {
 
 void Html::table(const Cells& header, const std::vector<Cells>& rows, const std::vector<unsigned>& swatches) {
   constexpr std::size_t most_rows = 200;
-  constexpr std::size_t short_cell = 14;
+  constexpr std::size_t short_cell = 24;
   if (rows.empty()) return;
   body_ += "<div class=\"table\"><table>\n<tr>";
   for (const std::string& cell : header) body_ += "<th>" + escaped(cell) + "</th>";
@@ -83,7 +90,7 @@ void Html::table(const Cells& header, const std::vector<Cells>& rows, const std:
   for (std::size_t row = 0; row < std::min(rows.size(), most_rows); ++row) {
     body_ += "<tr>";
     for (const std::string& cell : rows[row]) {
-      body_ += cell.size() <= short_cell ? "<td class=\"short\">" : "<td>";
+      body_ += longest_line(cell) <= short_cell ? "<td class=\"short\">" : "<td>";
       if (row < swatches.size() && &cell == rows[row].data()) {
         body_ += fmt::format("<span class=\"swatch\" style=\"background:#{:06x}\"></span>", swatches[row]);
       }

@@ -87,8 +87,9 @@ double ink_within(const std::array<double, 4>& box, const Frame& frame) {
   return found;
 }
 
-/// Moves a note from its point to the clearest free place beside it. False if there is none.
-bool float_note(Note& note, const Frame& frame, std::vector<std::array<double, 4>>& taken) {
+/// Moves a note from its point to the clearest free place beside it, and pales what it still covers. False if
+/// there is none.
+bool float_note(Note& note, Frame& frame, std::vector<std::array<double, 4>>& taken) {
   const double half_width = text_width(note.text, note.size) / 2 + 0.5;
   const double half_height = note.size / 2;
   std::optional<std::array<double, 4>> best;
@@ -113,6 +114,16 @@ bool float_note(Note& note, const Frame& frame, std::vector<std::array<double, 4
   if (!best) return false;
   taken.push_back(*best);
   note.at = {(*best)[0], (*best)[1]};
+  if (least > 0) {
+    const auto across = [&](double side) {
+      return (note.at[0] + side * half_width - frame.left) / frame.width;
+    };
+    const auto up = [&](double side) {
+      return 1 - (note.at[1] - side * half_height - frame.top) / frame.height;
+    };
+    frame.series.push_back(
+        {{Shape::area, white, 1, 0.8}, {rectangle({across(-1), across(1)}, {up(-1), up(1)})}});
+  }
   return true;
 }
 

@@ -133,7 +133,10 @@ Panel time_series(const PortraitResult& result, const Palette& palette, const st
     Stroke path;
     for (std::size_t i = 0; i < trajectory.states.size(); ++i)
       path.push_back({result.times[i], value(trajectory, i)});
-    for (std::size_t i = 1; period && i < path.size(); ++i) {
+    const bool folded = period && std::ranges::all_of(path, [&](const Point& at) {
+                          return std::abs(at[1] - path[0][1]) <= *period;
+                        });
+    for (std::size_t i = 1; folded && i < path.size(); ++i) {
       path[i][1] = path[i - 1][1] + std::remainder(path[i][1] - path[i - 1][1], *period);
     }
     panel.add({Shape::line, palette(trajectory.label), 0.6, 0.8}, std::move(path));

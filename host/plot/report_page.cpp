@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
 #include "acflow/report.hpp"
@@ -17,6 +18,9 @@ using plot::Html;
 using Cells = Html::Cells;
 
 std::string id_words(int label) { return label < 0 ? plot::label_name(label) : fmt::format("#{}", label); }
+
+/// A list with a line for each entry, which reads better in a narrow column.
+std::string stacked(const std::string& list) { return boost::replace_all_copy(list, ", ", ",\n"); }
 
 class ReportPage {
  public:
@@ -64,14 +68,17 @@ class ReportPage {
     std::vector<unsigned> swatches;
     for (const LimitSet& set : options_.attractors) {
       const auto reached = std::ranges::find(result.attractors, set.id, &Attractor::id);
-      Cells& row = rows.emplace_back(Cells{id_words(set.id), io::limit_set_words(model_, set),
-                                           reached == result.attractors.end()
-                                               ? "no start reached it"
-                                               : io::fraction_words(reached->fraction, reached->interval)});
+      Cells& row = rows.emplace_back(
+          Cells{id_words(set.id), io::limit_set_words(model_, set),
+                reached == result.attractors.end()
+                    ? "no start reached it"
+                    : boost::replace_first_copy(io::fraction_words(reached->fraction, reached->interval), " ",
+                                                "\n")});
       if (model_.is_actor_critic()) {
-        row.insert(row.end(),
-                   {io::join(io::policy_words(model_, set.policy, set.policy_lower, set.policy_upper), "\n"),
-                    io::population_words(model_, set.lower, set.upper), io::number_text(set.mean_reward)});
+        row.insert(
+            row.end(),
+            {io::join(io::policy_words(model_, set.policy, set.policy_lower, set.policy_upper), "\n"),
+             stacked(io::population_words(model_, set.lower, set.upper)), io::number_text(set.mean_reward)});
       } else {
         row.push_back(io::state_words(model_, set.lower, set.upper));
       }
@@ -148,7 +155,7 @@ class ReportPage {
     std::vector<Cells> rows;
     std::vector<unsigned> swatches;
     for (const EquilibriumReport& entry : result.equilibria) {
-      rows.push_back({id_words(entry.id), io::state_words(model_, entry.state),
+      rows.push_back({id_words(entry.id), stacked(io::state_words(model_, entry.state)),
                       entry.stable     ? "stable"
                       : entry.marginal ? "marginal"
                                        : "unstable",

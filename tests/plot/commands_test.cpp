@@ -115,7 +115,8 @@ TEST(Report, ChromiumShowsEveryFigureAndTheNamesAsText) {
   const Shell shell;
   shell.write("model.toml", awkward_model);
   const std::string command =
-      "acflow report model.toml -n 256 --resolution 16 --timescales 0.5,1 --json --out page.html";
+      "acflow report model.toml -n 256 --resolution 16 --timescales 0.5,1 --backend reference --json --out "
+      "page.html";
   const Finished made = shell.run(command);
   ASSERT_EQ(made.status, 0) << made.err;
   const auto result = nlohmann::json::parse(made.out);
