@@ -45,6 +45,9 @@ Setting Atlas::setting(Regions regions) const {
                   .periods = {dynamics_.periods().begin(), dynamics_.periods().end()}};
   for (std::size_t label = 0; label < limits.size(); ++label) {
     const Limit& limit = limits[label];
+    // Single precision would round starts onto an invariant line of a plain ODE, so the fast stage leaves
+    // those out.
+    if (regions == Regions::wides && !limit.summary.stable && dynamics_.actors() == 0) continue;
     const std::size_t first = setting.regions.size();
     // An equilibrium's core lies inside its wide region.
     const bool nested = regions == Regions::both && limit.summary.kind == Kind::equilibrium;

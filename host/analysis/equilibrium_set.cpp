@@ -147,7 +147,34 @@ std::vector<Vector> EquilibriumSet::extremes(const Equilibrium& equilibrium, con
       if (!covered) points.push_back(walk(equilibrium, along, dynamics_.actors() > 0 ? 10 : 0.25).point);
     }
   }
+  if (straight) add_policy_extremes(equilibrium.point, sizes_.asDiagonal() * headings, points);
   return points;
+}
+
+/// Where the policy varies over a flat set, its range is reached by moving several coordinates at once.
+void EquilibriumSet::add_policy_extremes(const Vector& point, const Matrix& directions,
+                                         std::vector<Vector>& points) const {
+  const Equations equations(dynamics_.model());
+  const ActorCritic& structure = equations.structure();
+  const Matrix logit_changes =
+      equations.tables().actor_features.transpose() * directions.topRows(dynamics_.actors());
+  for (int state = 0; state < static_cast<int>(structure.states.size()); ++state) {
+    std::vector<std::size_t> pairs;
+    for (const int action : structure.available[state]) pairs.push_back(structure.pair(state, action));
+    const Matrix changes = logit_changes(pairs, Eigen::all);
+    for (const auto& change : changes.rowwise()) {
+      const Vector gain = change - changes.colwise().mean();
+      if (gain.norm() < 1e-7) continue;
+      for (const double side : {-1.0, 1.0}) {
+        Vector& corner = points.emplace_back(point);
+        for (Eigen::Index k = 0; k < gain.size(); ++k) {
+          const Vector direction = directions.col(k) * (side * gain[k] > 0 ? 1 : -1);
+          const double room = room_along(corner, direction);
+          if (std::abs(gain[k]) > 1e-7 && std::isfinite(room)) corner += room * direction;
+        }
+      }
+    }
+  }
 }
 
 void EquilibriumSet::add_points(Limit& limit, const Equilibrium& equilibrium) const {

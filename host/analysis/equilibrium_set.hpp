@@ -35,6 +35,7 @@ class EquilibriumSet {
   [[nodiscard]] Equilibrium walk(Equilibrium from, const std::function<Vector(const Vector&)>& heading,
                                  double length) const;
   [[nodiscard]] std::vector<Vector> extremes(const Equilibrium& equilibrium, const Limit& limit) const;
+  void add_policy_extremes(const Vector& point, const Matrix& directions, std::vector<Vector>& points) const;
   void add_points(Limit& limit, const Equilibrium& equilibrium) const;
 
   const Dynamics& dynamics_;
