@@ -19,7 +19,4 @@ struct EdgeTrack {
 void track_edges(Tracer& tracer, Labeller& labeller, std::vector<EdgeTrack>& tracks,
                  const std::function<std::optional<int>(std::size_t, const Vector&)>& saddle_at);
 
-/// The cycle near a natural point and a period, by Newton's method on the flow. It need not attract.
-std::optional<LimitSet> shoot_cycle(Tracer& tracer, const Vector& point, double period);
-
 }  // namespace acflow

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/limit.hpp"
 #include "model/equations.hpp"
 #include "study/meaning.hpp"
 #include "study/rows.hpp"
@@ -36,28 +37,6 @@ std::vector<double> raw_drift_at(const Equations& equations, const Equilibrium& 
 
 }  // namespace
 
-void describe_policy(const Equations& equations, bool moves, LimitSet& set) {
-  Matrix policy = equations.policy_at(set.state);
-  Matrix lower = policy;
-  Matrix upper = policy;
-  set.mean_reward = equations.mean_reward(set.state);
-  set.entropy = equations.entropy(set.state);
-  double count = 0;
-  for (const State& state : set.points) {
-    const Matrix there = equations.policy_at(state);
-    lower = lower.cwiseMin(there);
-    upper = upper.cwiseMax(there);
-    if (!moves) continue;
-    ++count;
-    policy += (there - policy) / count;
-    set.mean_reward += (equations.mean_reward(state) - set.mean_reward) / count;
-    set.entropy += (equations.entropy(state) - set.entropy) / count;
-  }
-  set.policy = plain_rows(policy);
-  set.policy_lower = plain_rows(lower);
-  set.policy_upper = plain_rows(upper);
-}
-
 std::vector<EquilibriumReport> equilibrium_reports(const Dynamics& dynamics,
                                                    const std::vector<FoundEquilibrium>& found) {
   const Model& model = dynamics.model();
@@ -73,15 +52,14 @@ std::vector<EquilibriumReport> equilibrium_reports(const Dynamics& dynamics,
     report.stable = each.stable;
     report.marginal = each.marginal;
     report.unstable_directions = each.unstable_directions;
-    report.walls = each.equilibrium.face;
     report.eigenvalues = each.equilibrium.eigenvalues;
-    report.lower = report.upper = report.state = dynamics.user_from_natural(each.equilibrium.point);
-    for (const Vector& point : each.sample) {
-      widen_extent(report.lower, report.upper, report.points.emplace_back(dynamics.user_from_natural(point)));
+    Points states(dynamics.dimension(), 1 + each.sample.size());
+    for (Eigen::Index k = 0; k < states.cols(); ++k) {
+      states.col(k) = dynamics.barrier_from_natural(k == 0 ? each.equilibrium.point : each.sample[k - 1]);
     }
+    describe(dynamics, states, report);
     report.in_region = region_holds(model, region, report.state);
     if (equations) {
-      describe_policy(*equations, false, report);
       report.raw_drift = raw_drift_at(*equations, each.equilibrium, report.state);
     }
     report.meaning = equilibrium_meaning(model, report);

@@ -109,6 +109,11 @@ class FastSlowStudy {
                                   {.threads = options.threads, .seed = options.seed, .stop = options.stop})),
         reduced_{{model}} {
     ensemble_.keep_labels = true;
+    // So few starts take less time in the kernel that the orbits need anyway than another takes to compile.
+    if (options.samples <= 8192 && options.precision == Precision::automatic && !options.tolerance) {
+      ensemble_.precision = Precision::float64;
+      ensemble_.tolerance = 2e-5;
+    }
     ensemble_.progress = nullptr;
     ensemble_.cluster = nullptr;
     // Drawn here, so that both systems get the same actors and critics.

@@ -5,11 +5,6 @@
 
 namespace acflow {
 
-class Equations;
-
-/// Fills in a set's policy, mean reward and entropy: at its state, or if it `moves` as means over its points.
-void describe_policy(const Equations& equations, bool moves, LimitSet& set);
-
 /// The reports of what a search found, with their positions as ids.
 std::vector<EquilibriumReport> equilibrium_reports(const Dynamics& dynamics,
                                                    const std::vector<FoundEquilibrium>& found);

@@ -7,9 +7,11 @@
 #include <map>
 
 #include "acflow/error.hpp"
+#include "analysis/scales.hpp"
 #include "model/definition.hpp"
 #include "model/equations.hpp"
 #include "study/meaning.hpp"
+#include "study/rows.hpp"
 #include "study/tracer.hpp"
 
 namespace acflow {
@@ -80,10 +82,17 @@ Tracking::Tracking(const Model& model, const FastSlowOptions& options)
   options_.tolerance = std::min(options.tolerance.value_or(1), 1e-10);
   options_.cluster = nullptr;
   options_.progress = nullptr;
-  reduced_ = run(model.reduced(), options.until);
   const std::ptrdiff_t width = std::ssize(model.coordinates());
-  const std::vector<double>& values = options.starts.value().values;
+  std::vector<double>& values = options_.starts.value().values;
   for (auto row = values.begin(); row != values.end(); row += width) starts_.emplace_back(row, row + width);
+  // Each start has a twin whose law begins at its fixed point, and which therefore has no initial layer.
+  const Equations equations(model);
+  for (const State& start : starts_) {
+    const Vector law = equations.settled_law(equations.split(start).actor);
+    values.insert(values.end(), start.begin(), start.end() - law.size());
+    values.insert(values.end(), law.data(), law.data() + law.size());
+  }
+  reduced_ = run(model.reduced(), options.until);
   mixing_ = mixing_rate(model, starts_);
 }
 
@@ -91,6 +100,12 @@ IntegrateResult Tracking::run(const Model& model, double until) const {
   IntegrateOptions options = options_;
   options.until = until;
   options.every = until / tracked_frames;
+  // Where it will do, this kernel is compiled already.
+  const Dynamics dynamics(model);
+  const std::vector<double> first = plain_values(dynamics.barrier_from_user(starts_.front()));
+  const double fastest = fastest_rate(dynamics, first, first.size());
+  if (options.method == Method::automatic && fastest > 0 && until * fastest < 3e4)
+    options.method = Method::tsit5;
   IntegrateResult result = integrate(model, options);
   if (result.failed + result.undecided + result.diverged > 0) {
     throw RunError(fmt::format(
@@ -110,18 +125,20 @@ double Tracking::measure(TimescaleComparison& row) const {
   const Model exact = at_timescale(model_, row.timescale);
   const Equations equations(exact);
   const int slow = model_.actor_size() + model_.critic_size();
-  // The law has forgotten its start by then, to far within the lag that remains.
-  const double relaxation = row.timescale / mixing_;
-  const double settled =
-      std::min(relaxation * (6 + std::log1p(options_.until / relaxation)), options_.until / 2);
-  std::map<double, double> lags;
+  const auto lag_at = [&](const State& state) {
+    const Equations::Point point = equations.split(state);
+    return (point.law - equations.settled_law(point.actor)).lpNorm<1>();
+  };
+  // By time: the most by which a start's law lags more than its twin's.
+  std::map<double, double> excess;
   const auto scan = [&](const IntegrateResult& flow, const IntegrateResult& reduced) {
     for (std::size_t time = 0; time < flow.times.size(); ++time) {
-      double& lag = lags[flow.times[time]];
+      double& most = excess[flow.times[time]];
       for (std::size_t start = 0; start < starts_.size(); ++start) {
         const State state = flow.state(start, time);
-        const Equations::Point point = equations.split(state);
-        lag = std::max(lag, (point.law - equations.settled_law(point.actor)).lpNorm<1>());
+        const double lasting = lag_at(flow.state(starts_.size() + start, time));
+        most = std::max(most, lag_at(state) - lasting);
+        row.law_error = std::max(row.law_error, lasting);
         row.tracking_error = std::max(row.tracking_error,
                                       (viewed(state) - viewed(reduced.state(start, time))).head(slow).norm());
       }
@@ -129,11 +146,13 @@ double Tracking::measure(TimescaleComparison& row) const {
   };
   const IntegrateResult whole = run(exact, options_.until);
   scan(whole, reduced_);
+  // A short layer needs a closer look.
+  const double relaxation = row.timescale / mixing_;
+  const double settled = relaxation * (6 + std::log1p(options_.until / relaxation));
   if (settled < options_.until / 4) scan(run(exact, settled), run(model_.reduced(), settled));
-  for (auto lag = lags.lower_bound(settled * (1 - 1e-9)); lag != lags.end(); ++lag)
-    row.law_error = std::max(row.law_error, lag->second);
-  for (auto lag = lags.rbegin(); lag != lags.rend() && lag->second <= 2 * row.law_error + 1e-9; ++lag)
-    row.initial_layer = lag->first;
+  const auto end =
+      std::ranges::find_if(excess, [&](const auto& entry) { return entry.second <= row.law_error + 1e-9; });
+  row.initial_layer = end == excess.end() ? options_.until : end->first;
   for (std::size_t start = 0; start < starts_.size(); ++start) row.final.push_back(whole.final_state(start));
   return whole.run.seconds.compile;
 }
@@ -145,6 +164,12 @@ double one_sided_distance(const GlobalAttractor& from, const GlobalAttractor& to
   for (const std::span<const State> line : polylines_of(to)) {
     for (std::size_t k = 0; k < line.size(); ++k)
       segments.emplace_back(&line[k], &line[std::min(k + 1, line.size() - 1)]);
+  }
+  // An orbit's points stop just short of the equilibria at its ends.
+  for (const Orbit& orbit : to.orbits) {
+    segments.emplace_back(&to.limit_sets[orbit.from].state, &orbit.points.front());
+    if (orbit.arrived && to.limit_sets[orbit.to].kind == Kind::equilibrium)
+      segments.emplace_back(&orbit.points.back(), &to.limit_sets[orbit.to].state);
   }
   double farthest = 0;
   std::size_t hint = 0;

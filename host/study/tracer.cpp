@@ -14,7 +14,6 @@ Tracer::Tracer(const Model& model, const RunOptions& options, Settings settings)
   stage_.method = settings_.stiff ? Method::rosenbrock : Method::tsit5;
   if (options.method != Method::automatic && options.method != Method::rk4) stage_.method = options.method;
   stage_.tolerance = options.tolerance.value_or(default_tolerance);
-  stage_.max_steps = 1U << 16U;
   engine_ = make_engine({.model = model, .options = options, .workload = 1024, .stages = {stage_}}, notes_);
 }
 
@@ -33,31 +32,29 @@ Trail Tracer::begin(const std::vector<Vector>& points, double rate) const {
   return trail;
 }
 
-std::vector<std::vector<Vector>> Tracer::advance(const std::vector<Vector>& starts, double every, int frames,
-                                                 double tighter) {
-  const std::size_t size = dynamics_.dimension();
-  const Setting setting{.parameters = dynamics_.model().data().parameters,
-                        .scales = plain_values(settings_.scales),
-                        .periods = plain_values(dynamics_.periods()),
-                        .until = every * frames,
-                        .every = every,
-                        .frames = static_cast<std::uint32_t>(frames)};
-  std::vector<double> rows;
-  for (const Vector& start : starts) rows.insert(rows.end(), start.data(), start.data() + size);
-  std::vector<double> states(rows.size() * frames);
-  std::vector<double> times(starts.size());
-  Stage stage = stage_;
-  stage.tolerance = std::max(stage.tolerance * tighter, 1e-13);
-  engine_->run(stage, {.setting = &setting,
-                       .count = starts.size(),
-                       .starts = rows.data(),
-                       .times = times.data(),
-                       .states = states.data()});
+Flow Tracer::flow() const {
+  return {engine_.get(),
+          &dynamics_,
+          stage_,
+          {.parameters = dynamics_.model().data().parameters,
+           .scales = plain_values(settings_.scales.cwiseMin(1)),
+           .periods = plain_values(dynamics_.periods())}};
+}
+
+std::vector<std::vector<Vector>> Tracer::advance(const std::vector<Vector>& starts, double every,
+                                                 int frames) {
+  constexpr std::uint32_t most_steps = 20'000;
+  Flow timed = flow();
+  timed.setting.every = every;
+  timed.setting.frames = frames;
+  timed.setting.until = every * frames;
+  Points points(dynamics_.dimension(), starts.size());
+  for (Eigen::Index i = 0; i < points.cols(); ++i) points.col(i) = starts[i];
+  const Ends ends = timed.run(points, most_steps);
   std::vector<std::vector<Vector>> paths(starts.size());
-  for (std::size_t i = 0; i < starts.size(); ++i) {
-    for (int frame = 0; frame < frames && times[i] == setting.until; ++frame) {
-      paths[i].emplace_back(
-          Eigen::Map<const Vector>(&states[(i * frames + frame) * size], dynamics_.dimension()));
+  for (Eigen::Index i = 0; i < points.cols(); ++i) {
+    for (int frame = 0; frame < frames && ends.times[i] == timed.setting.until; ++frame) {
+      paths[i].emplace_back(ends.states.col(i * frames + frame));
     }
   }
   return paths;

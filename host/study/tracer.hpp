@@ -1,8 +1,7 @@
 // Single orbits as data: followed accurately, with points spaced by how much the orbit bends.
 #pragma once
 
-#include "backend/engine.hpp"
-#include "model/dynamics.hpp"
+#include "analysis/flow.hpp"
 
 namespace acflow {
 
@@ -52,16 +51,15 @@ class Tracer {
   std::vector<bool> extend(const std::vector<Trail*>& trails, int most_points,
                            const std::function<bool(std::size_t)>& done);
 
-  /// For each barrier state, the states at every, 2 every, ...; none if the integration did not get through.
-  std::vector<std::vector<Vector>> advance(const std::vector<Vector>& starts, double every, int frames,
-                                           double tighter = 1);
-
+  [[nodiscard]] Flow flow() const;
   /// Fills in how the orbits were integrated.
   void describe(RunRecord& record) const;
 
   static constexpr double default_tolerance = 1e-8;
 
  private:
+  /// For each barrier state, the states at every, 2 every, ...; none if the integration did not get through.
+  std::vector<std::vector<Vector>> advance(const std::vector<Vector>& starts, double every, int frames);
   [[nodiscard]] double bend(const Vector& head, const std::vector<Vector>& frames) const;
 
   Dynamics dynamics_;

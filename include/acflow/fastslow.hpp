@@ -29,9 +29,9 @@ struct TimescaleComparison {
   double tracking_error = 0;
   /// The slope of its logarithm against that of the timescale, from the next smaller timescale.
   std::optional<double> order;
-  /// The l1 distance between the law and its fixed point: the largest after the initial layer.
+  /// The largest l1 distance between the law and its fixed point, for a law that starts there.
   double law_error = 0;
-  /// How long the law takes to forget its start, to within the size of the tracking error.
+  /// How long the law takes to forget its start, to within `law_error`; at most `until`.
   double initial_layer = 0;
   /// For each tracked start, the exact state at `until`.
   std::vector<State> final;
