@@ -249,7 +249,7 @@ class FastSlowStudy {
       if (probe.safe) {
         result.breakdown = change;
         return fmt::format("The reduction is safe below delta = {:.4g}, and not above{}. ", change->timescale,
-                           failing.safe
+                           failing.safe || failing.timescale == result.timescale
                                ? ""
                                : fmt::format(": at delta = {:.4g} {}", failing.timescale, failing.remark)) +
                change_words;
@@ -283,8 +283,8 @@ class FastSlowStudy {
         *std::ranges::find(result.timescales, result.timescale, &TimescaleComparison::timescale);
     if (!own.safe)
       return fmt::format(
-          "At the model's own delta = {:.4g} the population must not be treated as instantaneous.",
-          own.timescale);
+          "At the model's own delta = {:.4g}, {}: do not treat the population as instantaneous.",
+          own.timescale, own.remark);
     return fmt::format(
         "At the model's own delta = {:.4g} it has the right attractors, with fractions within {:.3f}, and "
         "gives {:.1f}% of the starts their true limit.",

@@ -150,8 +150,8 @@ double Tracking::measure(TimescaleComparison& row) const {
   const double relaxation = row.timescale / mixing_;
   const double settled = relaxation * (6 + std::log1p(options_.until / relaxation));
   if (settled < options_.until / 4) scan(run(exact, settled), run(model_.reduced(), settled));
-  const auto end =
-      std::ranges::find_if(excess, [&](const auto& entry) { return entry.second <= row.law_error + 1e-9; });
+  const auto end = std::ranges::find_if(
+      excess, [&](const auto& entry) { return entry.second <= std::clamp(row.law_error, 1e-9, 0.05); });
   row.initial_layer = end == excess.end() ? options_.until : end->first;
   for (std::size_t start = 0; start < starts_.size(); ++start) row.final.push_back(whole.final_state(start));
   return whole.run.seconds.compile;
