@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <system_error>
@@ -85,41 +86,53 @@ std::stop_token stop_on_signals() {
   return source.get_token();
 }
 
-ProgressBar::ProgressBar()
-    : terminal_(isatty(STDERR_FILENO) != 0), next_draw_(Clock::now() + (terminal_ ? 500ms : 5000ms)) {}
-
 void ProgressBar::show(const Progress& progress) {
-  const Clock::time_point now = Clock::now();
-  if (progress.phase != phase_ || progress.done < done_before_) {
+  const std::scoped_lock lock(mutex_);
+  reported_ = Clock::now();
+  if (progress.phase != phase_ || progress.done < done_) {
     phase_ = progress.phase;
-    phase_began_ = now;
+    phase_began_ = reported_;
     done_before_ = progress.done;
   }
-  if (now < next_draw_) return;
-  next_draw_ = now + (terminal_ ? 100ms : 30000ms);
-
-  std::string line = phase_;
-  if (progress.total > 0) {
-    const std::uint64_t done = std::min(progress.done, progress.total);
-    const double share = static_cast<double>(done) / static_cast<double>(progress.total);
-    constexpr int cells = 30;
-    if (terminal_)
-      line += fmt::format(" [{:<{}}]", std::string(static_cast<std::size_t>(share * cells), '#'), cells);
-    line += fmt::format(" {}%", static_cast<int>(100 * share));
-    if (done > done_before_ && done < progress.total) {
-      const double pace = std::chrono::duration<double>(now - phase_began_).count() /
-                          static_cast<double>(done - done_before_);
-      line += ", about " + duration_words(pace * static_cast<double>(progress.total - done)) + " left";
-    }
-  }
-  if (!terminal_) return say(line);
-  write_message('\r' + line.substr(0, terminal_width() - 1) + "\x1b[K");
-  drawn_ = true;
+  done_ = progress.done;
+  total_ = progress.total;
+  if (!drawer_.joinable()) drawer_ = std::jthread([this](const std::stop_token& stop) { draw_until(stop); });
 }
 
-void ProgressBar::clear() {
-  if (drawn_) write_message("\r\x1b[K");
-  drawn_ = false;
+void ProgressBar::clear() { drawer_ = {}; }
+
+void ProgressBar::draw_until(const std::stop_token& stop) {
+  const bool terminal = isatty(STDERR_FILENO) != 0;
+  std::condition_variable_any sleeper;
+  std::unique_lock lock(mutex_);
+  const auto stopped_within = [&](std::chrono::milliseconds time) {
+    return sleeper.wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
+  };
+  if (stopped_within(terminal ? 500ms : 5s)) return;
+  do {
+    if (terminal) {
+      write_message('\r' + printable(line(true)).substr(0, terminal_width() - 1) + "\x1b[K");
+    } else {
+      say(line(false));
+    }
+  } while (!stopped_within(terminal ? 200ms : 30s));
+  if (terminal) write_message("\r\x1b[K");
+}
+
+std::string ProgressBar::line(bool with_bar) const {
+  const auto seconds_in_phase = [&](Clock::time_point time) {
+    return std::chrono::duration<double>(time - phase_began_).count();
+  };
+  if (total_ == 0) return phase_ + ", " + duration_words(seconds_in_phase(Clock::now()));
+  const double share = std::min(1.0, static_cast<double>(done_) / static_cast<double>(total_));
+  constexpr int cells = 30;
+  std::string text = phase_;
+  if (with_bar)
+    text += fmt::format(" [{:<{}}]", std::string(static_cast<std::size_t>(share * cells), '#'), cells);
+  text += fmt::format(" {}%", static_cast<int>(100 * share));
+  if (done_ <= done_before_ || done_ >= total_) return text;
+  const double pace = seconds_in_phase(reported_) / static_cast<double>(done_ - done_before_);
+  return text + ", about " + duration_words(pace * static_cast<double>(total_ - done_)) + " left";
 }
 
 }  // namespace acflow::cli

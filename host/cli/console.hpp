@@ -2,9 +2,11 @@
 #pragma once
 
 #include <chrono>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <thread>
 
 #include "acflow/run.hpp"
 
@@ -26,25 +28,32 @@ void say(std::string_view text);
 std::stop_token stop_on_signals();
 
 /// On standard error: a bar on a terminal, and elsewhere a line now and then. A short run shows nothing.
+/// A thread of its own draws it, so that a long phase without reports shows too.
 class ProgressBar {
  public:
-  ProgressBar();
+  ProgressBar() = default;
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { clear(); }
 
   void show(const Progress& progress);
+  /// Nothing is drawn from now until the next show().
   void clear();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool terminal_;
-  bool drawn_ = false;
-  Clock::time_point next_draw_, phase_began_;
+  void draw_until(const std::stop_token& stop);
+  [[nodiscard]] std::string line(bool with_bar) const;
+
+  std::mutex mutex_;
   std::string phase_;
+  Clock::time_point phase_began_, reported_;
+  std::uint64_t done_ = 0;
+  std::uint64_t total_ = 0;
   /// What was done when the phase was first seen, such as by the run that a checkpoint resumes.
   std::uint64_t done_before_ = 0;
+  std::jthread drawer_;
 };
 
 }  // namespace acflow::cli

@@ -59,9 +59,12 @@ std::string to_text(const BasinsResult& result) {
                       io::counted(attracting, "attractor"),
                       others > 0 ? " and " + io::counted(others, "other limit set") : "",
                       io::counted(result.samples, "start"));
+  double widest = 0;
+  for (const Attractor& each : result.attractors)
+    widest = std::max(widest, each.interval.high - each.interval.low);
   for (const Attractor& attractor : result.attractors) {
     text += limit_set_block(model, attractor,
-                            "fraction " + io::fraction_words(attractor.fraction, attractor.interval));
+                            "fraction " + io::fraction_words(attractor.fraction, attractor.interval, widest));
   }
   for (const LimitSet& set : result.unreached) text += limit_set_block(model, set, "reached by no start:");
 

@@ -153,9 +153,10 @@ Table limit_set_details(const Model& model, const LimitSet& set) {
   return table;
 }
 
-std::string fraction_words(double fraction, Range interval) {
-  const double half_width = std::max((interval.high - interval.low) / 2, 1e-12);
-  const int decimals = std::clamp(static_cast<int>(std::ceil(-std::log10(half_width))), 3, 12);
+std::string fraction_words(double fraction, Range interval, double widest) {
+  // A small basin needs digits of its own, however wide the other intervals are.
+  const double width = std::max({interval.high - interval.low, std::min(widest, fraction / 10), 1e-12});
+  const int decimals = std::clamp(static_cast<int>(std::ceil(-std::log10(width / 2))), 3, 12);
   // The interval is rounded outward, so that it still covers.
   const double unit = std::pow(10.0, decimals);
   return fmt::format("{1:.{0}f} (95%: {2:.{0}f} to {3:.{0}f})", decimals, fraction,

@@ -24,7 +24,8 @@ std::string limit_set_words(const Model& model, const LimitSet& set);
 /// Label and text: the set's policy, population, state and stability.
 Table limit_set_details(const Model& model, const LimitSet& set);
 /// "0.2069 (95%: 0.2067 to 0.2072)", with as many digits as the interval earns.
-std::string fraction_words(double fraction, Range interval);
+/// Given the width of the widest interval in a list, its members get the same digits.
+std::string fraction_words(double fraction, Range interval, double widest = 0);
 std::string region_words(const Model& model, const Region& region);
 std::string audit_words(const Audit& audit);
 

@@ -26,13 +26,6 @@ std::vector<std::uint64_t> all_counts(const json& result) {
   return counts;
 }
 
-/// Starts the command, and sends it the signal once the checkpoint has changed. The status is the command's.
-std::string signalled(const std::string& command, const std::string& signal) {
-  return "saved() { cat run.checkpoint 2>/dev/null | cksum; }; before=$(saved); " + command +
-         " & while kill -0 $! && [[ $(saved) == $before ]]; do sleep 0.01; done; kill -" + signal +
-         " $!; wait $!";
-}
-
 constexpr auto decay =
     "variables = ['x']\nparameters = { k = 1 }\nequations = { x = '-k * x' }\nregion = { x = [1, 2] }\n";
 
@@ -94,9 +87,9 @@ TEST(BasinsCommand, CtrlCPrintsAPartialResultAndReplacesNoFile) {
   shell.write("result.json", "old");
   for (const std::string signal : {"INT", "TERM"}) {
     const Finished run =
-        shell.run(signalled("acflow basins examples/hub-spoke.toml -n 1e12 --tolerance 1e-3 --json --out "
-                            "result.json --checkpoint run.checkpoint",
-                            signal));
+        shell.run(after_progress("acflow basins examples/hub-spoke.toml -n 1e8 --backend cpu --threads 1 "
+                                 "--json --out result.json --checkpoint run.checkpoint",
+                                 "kill -" + signal + " $!"));
     EXPECT_EQ(run.status, 1);
     EXPECT_THAT(run.err, HasSubstr("partial"));
     const json result = json::parse(run.out);
@@ -110,9 +103,11 @@ TEST(BasinsCommand, CtrlCPrintsAPartialResultAndReplacesNoFile) {
 
 TEST(BasinsCommand, AKilledRunResumesOnOtherThreadsToTheSameCounts) {
   const Shell shell;
-  const std::string words = "basins examples/hub-spoke.toml -n 1e7 --backend cpu ";
+  const std::string words = "basins examples/hub-spoke.toml -n 2e7 --backend cpu ";
   EXPECT_EQ(
-      shell.run(signalled("acflow " + words + "--threads 1 --checkpoint run.checkpoint", "KILL")).status,
+      shell
+          .run(after_progress("acflow " + words + "--threads 1 --checkpoint run.checkpoint", "kill -KILL $!"))
+          .status,
       128 + 9);
   const Finished other = shell.run("acflow " + words + "--set tilt=1.3 --checkpoint run.checkpoint");
   EXPECT_EQ(other.status, 2);

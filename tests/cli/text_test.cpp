@@ -27,6 +27,8 @@ TEST(Words, NumbersNeverClaimMoreThanIsKnown) {
   EXPECT_EQ(io::percent_text(0.99999), ">99.9%");
   EXPECT_EQ(io::percent_text(1e-9), "<0.1%");
   EXPECT_EQ(io::fraction_words(0.20714, {0.20689, 0.20731}), "0.2071 (95%: 0.2068 to 0.2074)");
+  EXPECT_EQ(io::fraction_words(0.31447, {0.31442, 0.31456}, 5e-4), "0.3145 (95%: 0.3144 to 0.3146)");
+  EXPECT_EQ(io::fraction_words(2.5e-6, {1.55e-6, 3.45e-6}, 5e-4), "0.0000025 (95%: 0.0000015 to 0.0000035)");
 }
 
 TEST(Words, StatesThatActAlikeShareALine) {

@@ -18,6 +18,15 @@ struct Finished {
   std::string out, err;
 };
 
+/// A script that starts the command, and runs `action` once run.checkpoint has been saved twice: with its
+/// plan, and then with counts. `$!` is the command's process, and the script's status is the command's.
+inline std::string after_progress(const std::string& command, const std::string& action) {
+  return "saved() { stat -c %y run.checkpoint 2>/dev/null; }; " + command + R"( &
+    for save in 1 2; do before=$(saved); while kill -0 $! && [[ $(saved) == "$before" ]]; do sleep 0.02; done; done
+    )" + action +
+         "; wait $!";
+}
+
 /// An empty folder but for `examples`, a link to the project's. `acflow` is on the PATH.
 class Shell {
  public:
