@@ -45,6 +45,18 @@ Forecast forecast(std::span<const CycleStep> steps, double CycleStep::*measure) 
   return {steps[last].position + rest, -bend * now * now > 0.5 * rest};
 }
 
+/// The point of a lap with the median speed. From the fast part of a slow cycle, a small error in the period
+/// misses by far; next to a saddle, a small error in the point does.
+Vector typical_point(const Dynamics& dynamics, const Points& lap) {
+  std::vector<std::pair<double, Eigen::Index>> speeds;
+  for (Eigen::Index k = 0; k < lap.cols(); ++k) {
+    const double speed = dynamics.barrier_field(lap.col(k)).norm();
+    speeds.emplace_back(std::isnan(speed) ? HUGE_VAL : speed, k);
+  }
+  std::ranges::sort(speeds);
+  return lap.col(speeds[speeds.size() / 2].second);
+}
+
 class CycleFollower {
  public:
   CycleFollower(const ParameterPath& path, const LimitSet& cycle, const std::vector<Change>& known,
@@ -57,12 +69,12 @@ class CycleFollower {
     const Vector point = dynamics.barrier_from_user(cycle.state);
     const double period = cycle.period.value_or(0);
     lap_ = flow_of(dynamics, point).exact().record(point, period / 256, 255);
-    steps_.push_back(step_of(0, point, cycle));
+    steps_.push_back(step_of(0, dynamics.has_clock() ? point : typical_point(dynamics, lap_), cycle));
   }
 
   CycleProgress run() {
     double length = 1.0 / 16;
-    for (int attempt = 0; attempt < 150 && progress_.position < 1 && !settings_.flow.stop.stop_requested();
+    for (int attempt = 0; attempt < 100 && progress_.position < 1 && !settings_.flow.stop.stop_requested();
          ++attempt) {
       const double here = progress_.position;
       // A step over the place where the margin touches 0 would go on along another branch.
@@ -140,7 +152,7 @@ class CycleFollower {
       const bool close =
           hopf ? settings_.metric.to_extent(change.state, progress_.cycle) < steps_.back().size
                : settings_.metric.to_points(change.state, progress_.cycle) < 0.02 * steps_.back().size;
-      if (!close || std::abs(zero - position) > 0.02 * rest) continue;
+      if (!close || std::abs(zero - position) > (hopf ? 0.02 : 0.25) * rest) continue;
       progress_.end.emplace(change).begins = false;
       return true;
     }

@@ -9,6 +9,19 @@
 namespace acflow {
 namespace {
 
+/// The point of a set that is furthest from the walls. Close to one, the user's coordinates round the actor
+/// onto it, where it would stay.
+State inmost_point(const Model& model, const LimitSet& set) {
+  const auto depth = [&](const State& state) {
+    double largest = 0;
+    for (int i = 0; i < model.actor_size(); ++i)
+      largest = std::max(largest, set.walls[i] == 0 ? std::abs(state[i]) : 0);
+    return largest;
+  };
+  return model.is_actor_critic() && !set.points.empty() ? *std::ranges::min_element(set.points, {}, depth)
+                                                        : set.state;
+}
+
 class Pursuit {
  public:
   Pursuit(const ParameterPath& path, LimitSet set, const std::vector<Change>& known,
@@ -30,11 +43,12 @@ class Pursuit {
 
   void shoot() {
     try {
+      here_.state = inmost_point(path_.model, here_);
       const CycleProgress progress = continue_cycle(path_, here_, known_, settings_);
       position_ = progress.position;
       const double first_period = here_.period.value_or(0);
       here_ = progress.cycle;
-      if (progress.end) {
+      if (progress.end && !outlives(*progress.end)) {
         trace_.changes.push_back(*progress.end);
       } else {
         confirm_end(here_.period > 1.5 * first_period ? Cause::long_period : Cause::unknown);
@@ -42,6 +56,12 @@ class Pursuit {
     } catch (const Cancelled&) {
       end_before(1, Cause::unknown);
     }
+  }
+
+  /// That a cycle halts in an equilibrium is a forecast from afar. It may pass close by instead.
+  bool outlives(const Change& end) {
+    if (end.cause == Cause::hopf || end.cause >= Cause::cycle_fold) return false;
+    return flow_to(std::min(1.0, path_.position(end.value) + 1e-5)) == Fate::survives;
   }
 
   /// That shooting fails does not show that the cycle is gone. The flow does, at growing distances.
@@ -61,10 +81,13 @@ class Pursuit {
     const std::optional<Model> model = path_.at(position);
     if (!model || settings_.flow.stop.stop_requested()) return Fate::unsure;
     BasinsOptions options = settings_.flow;
-    options.starts = Starts{here_.state};
-    // A point of a heteroclinic cycle lies on a wall, and would never leave it.
-    for (int i = 0; here_.kind == Kind::heteroclinic && i < model->actor_size(); ++i) {
-      if (here_.walls[i] == 0) options.starts->values[i] *= 1 - 1e-4;
+    options.starts = Starts{inmost_point(*model, here_)};
+    // All points of a heteroclinic cycle lie on a wall, and the box itself may be what varies.
+    for (int i = 0; i < model->actor_size(); ++i) {
+      const double radius = model->parameter("actor.radius");
+      double& actor = options.starts->values[i];
+      actor = here_.walls[i] != 0 ? here_.walls[i] * radius
+                                  : std::clamp(actor, -0.9999 * radius, 0.9999 * radius);
     }
     try {
       const BasinsResult result = basins(*model, options);

@@ -17,7 +17,7 @@ namespace {
 /// of the same point; a link that would give the two one id is left out.
 class BranchFinder {
  public:
-  explicit BranchFinder(const std::vector<SweepPoint>& points) {
+  BranchFinder(const std::vector<SweepPoint>& points, const std::vector<LimitSet>& hidden) {
     for (std::size_t point = 0; point < points.size(); ++point) {
       offsets_.push_back(sets_.size());
       for (const LimitSet* set : limit_sets_of(points[point])) {
@@ -25,6 +25,10 @@ class BranchFinder {
         sets_[offsets_.back() + set->id] = set;
       }
       members_.resize(sets_.size(), {point});
+    }
+    for (const LimitSet& set : hidden) {
+      offsets_.push_back(sets_.size());
+      sets_.push_back(&set);
     }
     parents_.resize(sets_.size());
     std::iota(parents_.begin(), parents_.end(), 0);
@@ -235,11 +239,11 @@ std::string_view to_string(ThresholdKind kind) {
 }
 
 void name_branches(SweepResult& result, const SweepLinks& links) {
-  BranchFinder branches(result.points);
+  BranchFinder branches(result.points, links.hidden);
   for (const auto& [a, b] : links.links) branches.link(a, b);
   for (const LimitSet* set : branches.number()) {
-    result.branches.push_back(
-        {static_cast<int>(result.branches.size()), set->kind, false, branch_name(result.run.model, *set)});
+    result.branches.push_back({static_cast<int>(result.branches.size()), set->kind, set->stable,
+                               branch_name(result.run.model, *set)});
   }
   const StateMetric metric(result.run.model);
   for (const std::vector<SweepEvent>& events : links.events) add_thresholds(result, events, branches, metric);

@@ -6,6 +6,7 @@
 
 #include "acflow/evaluate.hpp"
 #include "analysis/equilibrium.hpp"
+#include "study/hidden_attractors.hpp"
 #include "study/pursuit.hpp"
 #include "support/parallel.hpp"
 
@@ -125,14 +126,19 @@ class EdgeLinker {
   /// Sets what continuation found at the far end beside what the point there lists.
   void conclude(int side, const LimitSet& set, const ParameterPath& path, Trace& trace, LimitSet& arrival) {
     const LimitSet* listed = find_again(pursuit_.metric, arrival, sets_[1 - side], trace.verge.has_value());
+    const auto of_listed = [&](const SweepEvent& event) {
+      return listed != nullptr && event.set.point == ends_[1 - side] && event.set.id == listed->id;
+    };
+    const auto own_end = std::ranges::find_if(findings_.events, of_listed);
     bool attracts_there = false;
-    if (listed != nullptr && !is_linked(1 - side, *listed)) {
+    if (own_end != findings_.events.end() && own_end->cause != Cause::unknown) {
+      // The listed set has a branch of its own, which this one has run into where that ends.
+      trace.verge = *own_end;
+    } else if (listed != nullptr && !is_linked(1 - side, *listed)) {
       findings_.links.push_back(side == 0 ? std::array{set.id, listed->id} : std::array{listed->id, set.id});
       attracts_there = listed->stable;
       // A trace from the other end that broke off was mistaken.
-      std::erase_if(findings_.events, [&](const SweepEvent& event) {
-        return event.set.point == ends_[1 - side] && event.set.id == listed->id;
-      });
+      std::erase_if(findings_.events, of_listed);
     } else if (listed == nullptr && arrival.stable && !trace.verge) {
       describe_arrival(grid_.model(ends_[1 - side]), arrival);
       findings_.unlisted.emplace_back(ends_[1 - side], arrival);
@@ -185,9 +191,11 @@ class GridLinker {
     for (const bool moving : {false, true}) {
       for (std::vector<bool> due(points_.size(), true); std::ranges::count(due, true) > 0;)
         due = link_edges(due, moving);
+      if (!moving) add_hidden();
     }
     SweepLinks result;
     result.events.resize(lines_);
+    result.hidden = hidden_;
     for (const Edge& edge : edges_) {
       for (const EdgeFindings& findings : edge.findings) {
         for (const auto& [from, to] : findings.links) {
@@ -236,6 +244,25 @@ class GridLinker {
     return gained;
   }
 
+  /// Looks between the points of a coarse grid, where that costs little.
+  void add_hidden() {
+    if (edges_.size() > 512 || grid_.model(0).coordinates().size() > 40) return;
+    std::vector<std::vector<HiddenAttractor>> found(edges_.size());
+    parallel_for(edges_.size(), options_.threads, [&](std::size_t i, int) {
+      const GridEdge& edge = edges_[i].place;
+      if (!options_.stop.stop_requested()) found[i] = find_hidden(grid_.path(edge.from, edge.to, edge.axis));
+    });
+    for (std::size_t i = 0; i < edges_.size(); ++i) {
+      for (const HiddenAttractor& each : found[i]) {
+        for (const Change& change : {each.begin, each.end}) {
+          edges_[i].findings[0].events.push_back(
+              {change, {points_.size() + hidden_.size(), 0}, edges_[i].place});
+        }
+        hidden_.push_back(each.set);
+      }
+    }
+  }
+
   /// Those of the equilibria on an edge and its two neighbours, which hold the ones that lie on its ends.
   [[nodiscard]] std::vector<Change> changes_round(std::size_t edge) const {
     std::vector<Change> changes;
@@ -253,8 +280,11 @@ class GridLinker {
       return *std::ranges::find(sets, key.id, &LimitSet::id);
     };
     for (const SweepEvent& end : events) {
-      if (end.begins || end.cause == Cause::fold || !is_at_rest(*set_of(end.set))) continue;
+      if (end.begins || end.cause == Cause::fold || end.set.point >= points_.size() ||
+          !is_at_rest(*set_of(end.set)))
+        continue;
       for (const SweepEvent& begin : events) {
+        if (begin.set.point >= points_.size()) continue;
         if (!begin.begins || begin.cause == Cause::fold || begin.set.point <= end.set.point) continue;
         const LimitSet& before = *set_of(end.set);
         const LimitSet* after = set_of(begin.set);
@@ -275,6 +305,7 @@ class GridLinker {
   PursuitSettings pursuit_;
   std::size_t lines_ = 0;
   std::vector<Edge> edges_;
+  std::vector<LimitSet> hidden_;
 };
 
 }  // namespace

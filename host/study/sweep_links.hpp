@@ -5,7 +5,8 @@
 
 namespace acflow {
 
-/// A limit set of one point, by the id that it has there alone.
+/// A limit set of one point, by the id that it has there alone. The points after the last stand for
+/// SweepLinks::hidden, one each.
 struct SetKey {
   std::size_t point = 0;
   int id = 0;
@@ -22,6 +23,8 @@ struct SweepLinks {
   std::vector<std::array<SetKey, 2>> links;
   /// For each line of the grid, in the order of its edges.
   std::vector<std::vector<SweepEvent>> events;
+  /// Attractors that begin and end between two neighbouring points.
+  std::vector<LimitSet> hidden;
 };
 
 /// All limit sets of a point, reached or not.

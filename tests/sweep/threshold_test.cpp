@@ -83,6 +83,24 @@ TEST(Thresholds, TheCycleOfFatigueBeginsAtTheHopfPoint) {
   }
 }
 
+TEST(Thresholds, TheCycleOfFatigueEndsInAnEquilibriumThatNoPointHolds) {
+  const SweepResult result = sweep(example("fatigue-cycle"), grid_of({"gain=13:16:2"}, 64));
+  ASSERT_EQ(result.thresholds.size(), 2) << to_text(result);
+  EXPECT_EQ(result.thresholds[0].kind, ThresholdKind::fold);
+  EXPECT_EQ(result.thresholds[0].lost, ids_at(result, 0));
+  EXPECT_EQ(result.thresholds[1].kind, ThresholdKind::wall);
+  EXPECT_EQ(result.thresholds[1].lost, result.thresholds[0].gained);
+  expect_thresholds_explain_regimes(result);
+
+  BasinsOptions options;
+  options.samples = 16;
+  for (const double offset : {-0.01, 0.01}) {
+    const BasinsResult near =
+        basins(example("fatigue-cycle").with("gain", result.thresholds[0].value + offset), options);
+    EXPECT_EQ(near.attractors.at(0).kind, offset < 0 ? Kind::cycle : Kind::equilibrium);
+  }
+}
+
 TEST(Thresholds, TwoIdsOverlapBetweenTheFoldsOfACubic) {
   for (const char* grid : {"a=-1:1:11", "a=-1:1:2", "a=-1:1:101", "a=-100:300:3"}) {
     SCOPED_TRACE(grid);

@@ -1,0 +1,55 @@
+#include "study/hidden_attractors.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "study/equilibrium_search.hpp"
+
+namespace acflow {
+namespace {
+
+/// Where an equilibrium of `model` first ceases to attract on the way to `last`, if that is short of it.
+std::optional<Change> first_end(const ParameterPath& path, const Model& model, double value, double last,
+                                const LimitSet& set) {
+  const Trace trace = follow_equilibrium({model, path.parameter, value, last, path.logarithmic, 0.25}, set);
+  if (trace.changes.empty() || trace.changes[0].cause == Cause::unknown) return std::nullopt;
+  const double position = path.position(trace.changes[0].value);
+  return position > 1e-6 && position < 1 - 1e-6 ? std::optional(trace.changes[0]) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<HiddenAttractor> find_hidden(const ParameterPath& path) {
+  std::vector<HiddenAttractor> hidden;
+  const int parts = static_cast<int>(std::ceil(1 / path.stride));
+  for (int part = 1; part < parts; ++part) {
+    const double position = static_cast<double>(part) / parts;
+    const std::optional<Model> model = path.at(position);
+    if (!model) continue;
+    const Dynamics dynamics(*model);
+    if (dynamics.has_clock()) break;
+    const auto is_listed = [&](const HiddenAttractor& begun, const HiddenAttractor& other) {
+      return begun.set.walls == other.set.walls &&
+             std::abs(begun.end.value - other.end.value) <= 100 * other.end.accuracy;
+    };
+    // Mirror images share their thresholds, so only those of earlier parts count as met before.
+    const auto earlier = std::ssize(hidden);
+    for (const FoundEquilibrium& found : search_equilibria(dynamics, {.effort = 0.1}).found) {
+      if (!found.equilibrium.isolated() || !found.equilibrium.stable()) continue;
+      const LimitSet set{.state = dynamics.user_from_natural(found.equilibrium.point),
+                         .walls = found.equilibrium.face};
+      const auto end = first_end(path, *model, path.value(position), path.last, set);
+      const auto begin = end ? first_end(path, *model, path.value(position), path.first, set) : std::nullopt;
+      if (!begin || !end || path.position(end->value) - path.position(begin->value) < 1e-6) continue;
+      HiddenAttractor each{set, *begin, *end};
+      each.begin.begins = true;
+      if (std::none_of(hidden.begin(), hidden.begin() + earlier,
+                       [&](const auto& other) { return is_listed(each, other); })) {
+        hidden.push_back(each);
+      }
+    }
+  }
+  return hidden;
+}
+
+}  // namespace acflow

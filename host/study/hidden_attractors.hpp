@@ -1,0 +1,16 @@
+#pragma once
+
+#include "study/continuation.hpp"
+
+namespace acflow {
+
+struct HiddenAttractor {
+  LimitSet set;
+  Change begin, end;
+};
+
+/// The isolated equilibria that attract somewhere along a path, but at neither end. It looks once in each
+/// stride.
+std::vector<HiddenAttractor> find_hidden(const ParameterPath& path);
+
+}  // namespace acflow
