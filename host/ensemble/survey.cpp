@@ -39,6 +39,7 @@ class Surveyor {
  public:
   Surveyor(const Survey& survey, const BasinsOptions& options)
       : survey_(survey), options_(options), first_model_(survey.model(0)), source_(first_model_, options) {
+    check_basins_input(first_model_, options_, source_);
     options_.checkpoint.clear();
     options_.progress = nullptr;
     options_.keep_labels = survey.labelled > 0;
@@ -64,11 +65,15 @@ class Surveyor {
 
   RunRecord run(const std::function<void(const Progress&)>& progress) {
     const std::uint64_t labels = std::max<std::uint64_t>(1, std::min(survey_.labelled, source_.size()));
-    const std::size_t side_by_side =
+    const std::size_t most =
         light_ ? std::clamp<std::uint64_t>((1U << 26) / (labels * run_length), 1, 64) : 1;
+    // No result depends on how many runs advance together. Few keep the work lost at a stop small, and many
+    // fill the machine.
+    std::size_t side_by_side = std::min<std::size_t>(most, 2);
     for (std::size_t next = survey_.first; next < survey_.points;) {
       if (progress) progress({"sweeping", next, survey_.points});
       const std::size_t first = next;
+      const Stopwatch block;
       std::vector<Walker> walkers;
       while (walkers.size() < side_by_side && next < survey_.points) {
         const std::size_t row_end = (next / survey_.row_length + 1) * survey_.row_length;
@@ -84,6 +89,8 @@ class Surveyor {
       for (std::size_t point = first; point < next; ++point)
         survey_.deliver(point, std::move(*results[point - first]));
       if (survey_.resumable) survey_.resumable(next);
+      if (block.seconds() < 0.5) side_by_side = std::min(most, 2 * side_by_side);
+      if (block.seconds() > 4) side_by_side = (side_by_side + 1) / 2;
     }
     if (progress) progress({"sweeping", survey_.points, survey_.points});
     RunRecord record = make_record(first_model_, options_, *engine_, fast_, notes_);
