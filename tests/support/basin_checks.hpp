@@ -4,12 +4,17 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 
 #include "acflow/basins.hpp"
 #include "acflow/integrate.hpp"
 #include "fixtures.hpp"
 
 namespace acflow::testing {
+
+/// With ACFLOW_THOROUGH set, the seeded tests run at full size, which takes many minutes.
+inline bool thorough() { return std::getenv("ACFLOW_THOROUGH") != nullptr; }  // NOLINT(concurrency-mt-unsafe)
 
 inline BasinsOptions sampled(std::uint64_t samples, Backend backend = Backend::automatic) {
   BasinsOptions options;

@@ -1,0 +1,117 @@
+// Intervals, undecided starts, and labels against runs that take no shortcut.
+#include <fmt/core.h>
+
+#include "basin_checks.hpp"
+#include "random_model.hpp"
+#include "refusal.hpp"
+
+namespace acflow::testing {
+namespace {
+
+double half_width(const Attractor& attractor) {
+  return (attractor.interval.high - attractor.interval.low) / 2;
+}
+
+TEST(Intervals, CoverTheTrueFractionAlsoWhenTheBiasMatters) {
+  const Model model = example("hub-spoke");
+  BasinsOptions large = sampled(1U << 23);
+  large.seed = 1000;
+  large.tolerance = 2e-5;
+  const BasinsResult truth = basins(model, large);
+  struct Case {
+    Sampling sampling;
+    std::optional<double> tolerance;
+    std::uint64_t samples;
+  };
+  for (const auto& [sampling, tolerance, samples] :
+       {Case{Sampling::sobol, {}, 20'000}, Case{Sampling::random, {}, 5000},
+        Case{Sampling::sobol, 0.02, 50'000}}) {
+    std::array<int, 3> covered{};
+    double shift = 0;
+    for (std::uint64_t seed = 0; seed < 200; ++seed) {
+      BasinsOptions options = sampled(samples);
+      options.seed = seed;
+      options.sampling = sampling;
+      options.tolerance = tolerance;
+      const BasinsResult result = basins(model, options);
+      for (int id = 0; id < 3; ++id) {
+        const Range interval = with_id(result, id).interval;
+        covered[id] +=
+            interval.low <= truth.attractors[id].fraction && truth.attractors[id].fraction <= interval.high
+                ? 1
+                : 0;
+      }
+      shift += (with_id(result, 1).fraction - truth.attractors[1].fraction) / 200;
+    }
+    fmt::print("{} at tolerance {}: covered {}, {} and {} of 200, with a mean shift of {:.1e}\n",
+               to_string(sampling), tolerance.value_or(0), covered[0], covered[1], covered[2], shift);
+    EXPECT_GE(std::ranges::min(covered), 184);
+    if (tolerance) {
+      EXPECT_GT(std::abs(shift), 1e-3) << "the loose tolerance should matter";
+    }
+  }
+}
+
+TEST(Intervals, ReachATargetError) {
+  BasinsOptions options;
+  options.target_error = 5e-4;
+  const BasinsResult result = basins(example("hub-spoke"), options);
+  for (const Attractor& attractor : result.attractors) EXPECT_LE(half_width(attractor), 5e-4);
+  EXPECT_LT(result.samples, 3'800'000U) << "which is what random starts need";
+}
+
+TEST(Intervals, CoverUndecidedStartsWhichAreNeverCredited) {
+  BasinsOptions options = sampled(20'000);
+  const BasinsResult full = basins(example("hub-spoke"), options);
+  options.max_time = 4;
+  const BasinsResult cut = basins(example("hub-spoke"), options);
+  EXPECT_GT(cut.undecided, 2000U);
+  for (std::size_t k = 0; k < cut.labels.size(); ++k)
+    ASSERT_TRUE(cut.labels[k] == label_undecided || cut.labels[k] == full.labels[k]);
+  for (const Attractor& attractor : cut.attractors)
+    EXPECT_GE(attractor.interval.high, with_id(full, attractor.id).fraction);
+
+  options.target_error = 1e-3;
+  EXPECT_THAT(basins(example("hub-spoke"), options).run.notes, ::testing::Contains(Mentions("out of reach")));
+}
+
+/// Whether a late state lies on a limit set: within its extent, with a little room for slow approach.
+bool lies_on(const State& state, const LimitSet& set) {
+  for (std::size_t i = 0; i < state.size(); ++i) {
+    if (!(state[i] > set.lower[i] - 5e-3 && state[i] < set.upper[i] + 5e-3)) return false;
+  }
+  return true;
+}
+
+TEST(RandomModels, LabelsAgreeWithALongRunThatCapturesNothing) {
+  int starts = 0;
+  int differing = 0;
+  int multistable = 0;
+  for (std::uint64_t seed = 0; seed < (thorough() ? 100 : 5); ++seed) {
+    RandomModel shape = random_shape(seed);
+    shape.reward_scale = seed % 2 == 0 ? 3 : 12;
+    const Model model = random_model(shape);
+    const BasinsResult result = basins(model, sampled(20'000));
+    multistable += result.attractors.size() > 1 ? 1 : 0;
+    IntegrateOptions options;
+    options.backend = Backend::reference;
+    options.tolerance = 1e-9;
+    // A start that is not yet there runs on for longer, since a weak wall can take any time.
+    const State all = sample_starts(model, thorough() ? 1000 : 200).values;
+    const std::size_t size = model.coordinates().size();
+    for (std::size_t k = 0; k < all.size() / size; ++k, ++starts) {
+      bool agrees = false;
+      for (double time = 60; time < 1e5 && !agrees && result.labels[k] >= 0; time *= 5) {
+        agrees = lies_on(state_at(model, {&all[k * size], &all[k * size] + size}, time, options),
+                         with_id(result, result.labels[k]));
+      }
+      if (!agrees) fmt::print("seed {}, start {}: label {}\n", seed, k, result.labels[k]);
+      differing += agrees ? 0 : 1;
+    }
+  }
+  fmt::print("{} of {} labels differ; {} models have several attractors\n", differing, starts, multistable);
+  EXPECT_LE(differing * 1000, starts);
+}
+
+}  // namespace
+}  // namespace acflow::testing

@@ -1,0 +1,113 @@
+// A result depends on the model, the starts and the options that say so, and on nothing else.
+#include "basin_checks.hpp"
+#include "refusal.hpp"
+
+namespace acflow::testing {
+namespace {
+
+void expect_same(const BasinsResult& a, const BasinsResult& b) {
+  EXPECT_EQ(a.labels, b.labels);
+  EXPECT_EQ(a.undecided, b.undecided);
+  ASSERT_EQ(a.attractors.size(), b.attractors.size());
+  for (std::size_t k = 0; k < a.attractors.size(); ++k) {
+    EXPECT_EQ(a.attractors[k].id, b.attractors[k].id);
+    EXPECT_EQ(a.attractors[k].count, b.attractors[k].count);
+    EXPECT_EQ(a.attractors[k].interval.low, b.attractors[k].interval.low);
+    EXPECT_EQ(a.attractors[k].state, b.attractors[k].state);
+    EXPECT_EQ(a.attractors[k].policy, b.attractors[k].policy);
+  }
+}
+
+TEST(Repeatable, AcrossThreadsAndBatches) {
+  for (const char* name : {"hub-spoke", "ode/pendulum"}) {
+    for (const std::uint64_t samples : {1, 31, 33, 100'003}) {
+      BasinsOptions options = sampled(samples);
+      options.threads = 1;
+      const BasinsResult first = basins(example(name), options);
+      EXPECT_EQ(first.labels.size(), samples);
+      options.threads = 3;
+      options.batch = samples > 100 ? 997 : 7;
+      expect_same(first, basins(example(name), options));
+    }
+  }
+}
+
+TEST(Repeatable, StatesAreTheSameToTheLastBitInEveryLane) {
+  IntegrateOptions options;
+  options.until = 5;
+  options.samples = 1000;
+  options.tolerance = 1e-4;
+  const IntegrateResult first = integrate(example("hub-spoke"), options);
+  options.batch = 37;
+  EXPECT_EQ(first.states, integrate(example("hub-spoke"), options).states);
+}
+
+TEST(Repeatable, AcrossTheOrderOfGivenStarts) {
+  const Model model = example("ode/pendulum");
+  const State forward = sample_starts(model, 5000, 3).values;
+  State backward;
+  for (auto row = forward.end(); row != forward.begin(); row -= 2)
+    backward.insert(backward.end(), row - 2, row);
+  BasinsResult reversed = basins(model, from(backward));
+  std::ranges::reverse(reversed.labels);
+  expect_same(basins(model, from(forward)), reversed);
+}
+
+TEST(Repeatable, SampledStartsAreTheOnesThatSampleStartsGives) {
+  const Model model = example("filter-bubble");
+  for (const Sampling sampling : {Sampling::sobol, Sampling::random}) {
+    IntegrateOptions options;
+    options.samples = 100;
+    options.seed = 5;
+    options.sampling = sampling;
+    EXPECT_LT(distance(integrate(model, options).states, sample_starts(model, 100, 5, sampling).values),
+              1e-12);
+  }
+}
+
+TEST(Checkpoint, AStoppedRunResumesToTheSameResult) {
+  const Folder folder;
+  for (const char* name : {"hub-spoke", "fatigue-cycle", "tabular"}) {
+    BasinsOptions options = sampled(300'000);
+    const BasinsResult unbroken = basins(example(name), options);
+    options.checkpoint = folder / name;
+    BasinsOptions stopped = options;
+    std::stop_source stop;
+    stopped.stop = stop.get_token();
+    stopped.progress = [&](const Progress& progress) {
+      if (progress.done > 20'000) stop.request_stop();
+    };
+    const BasinsResult partial = basins(example(name), stopped);
+    EXPECT_TRUE(partial.partial);
+    EXPECT_LT(partial.samples, 300'000U);
+    options.threads = 1;
+    options.progress = [&](const Progress& progress) { EXPECT_GE(progress.done, partial.samples); };
+    expect_same(unbroken, basins(example(name), options));
+  }
+}
+
+TEST(Checkpoint, OfAnotherRunIsRefusedAndKept) {
+  Folder folder;
+  const Model model = example("hub-spoke");
+  BasinsOptions options = sampled(2000);
+  options.checkpoint = folder / "run";
+  basins(model, options);
+  const std::string saved = contents(options.checkpoint);
+  EXPECT_THAT(refusal([&] { return basins(example("triage"), options); }), Mentions("another model"));
+  EXPECT_THAT(refusal([&] { return basins(model.with("loyalty", 5), options); }),
+              Mentions("loyalty", "was 4", "is 5"));
+  EXPECT_THAT(refusal([&] {
+                return basins(model.with_region("w", {0, 0}), options);
+              }),
+              Mentions("region of w1"));
+  options.seed = 1;
+  EXPECT_THAT(refusal([&] { return basins(model, options); }), Mentions("--seed"));
+  EXPECT_EQ(contents(options.checkpoint), saved);
+  folder.put("run", saved.substr(0, saved.size() - 9));
+  EXPECT_THAT(refusal([&] { return basins(model, options); }), Mentions("damaged"));
+  folder.put("run", "my notes");
+  EXPECT_THAT(refusal([&] { return basins(model, options); }), Mentions("not a checkpoint"));
+}
+
+}  // namespace
+}  // namespace acflow::testing
