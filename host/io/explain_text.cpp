@@ -237,15 +237,16 @@ std::string to_text(const FastSlowResult& result) {
     reduced.add({fmt::format("#{}", each.id), io::percent_text(each.fraction),
                  io::limit_set_words(model, each), io::state_words(model, each.lower, each.upper)});
   }
-  Table table("rrrrrrll");
-  table.add({"", "tracking", "", "initial", "attractor", "fractions"});
-  table.add({"delta", "error", "order", "layer", "distance", "change by", "safe", "exact attractors"});
+  Table table("rrrrrrrll");
+  table.add({"", "tracking", "", "initial", "attractor", "fractions", "starts"});
+  table.add(
+      {"delta", "error", "order", "layer", "distance", "change by", "changed", "safe", "exact attractors"});
   for (const TimescaleComparison& row : result.timescales) {
     table.add({(row.timescale == result.timescale ? "* " : "") + number_text(row.timescale),
                number_text(row.tracking_error, 3), row.order ? fmt::format("{:.2f}", *row.order) : "",
                number_text(row.initial_layer, 2), number_text(row.attractor_distance, 2),
-               fmt::format("{:.3f}", row.fraction_change), row.safe ? "yes" : "no",
-               attractor_shares_words(row)});
+               fmt::format("{:.3f}", row.fraction_change), io::percent_text(row.changed_starts),
+               row.safe ? "yes" : "no", attractor_shares_words(row)});
   }
   return text + reduced.str(2) + "\n" + table.str() +
          paragraph_text(fmt::format(

@@ -64,6 +64,7 @@ class SkeletonBuilder {
 
   void explore(const Starts& starts) {
     limits_ = nodes_.limits_of(starts.values);
+    note_sets();
     const std::ptrdiff_t width = std::ssize(dynamics_.model().coordinates());
     for (auto row = starts.values.begin(); row != starts.values.end(); row += width) {
       starts_.push_back(dynamics_.natural_from_user({row, row + width}));
@@ -87,9 +88,7 @@ class SkeletonBuilder {
   void trace_edges() {
     std::vector<EdgeTrack> tracks;
     std::vector<int> sources;
-    for (int id = 0; id < nodes_.size(); ++id) {
-      if (nodes_[id].set.kind == Kind::equilibrium_set) return;
-    }
+    if (has_sets_) return;
     bracket_fans(tracks, sources);
     bracket_starts(tracks, sources);
     if (tracks.size() > most_edges) {
@@ -207,6 +206,19 @@ class SkeletonBuilder {
     return std::nullopt;
   }
 
+  /// The known equilibrium, or set of them, that a trail has come to, if it attracts within the trail's face.
+  std::optional<int> settled_at(const Trail& trail) {
+    const Vector& point = trail.points.back();
+    std::optional<int> id = rest_near(point, 0.1);
+    if (!id && has_sets_ && trail.points.size() % 8 == 0 &&
+        tracer_.distance(point, trail.points.rbegin()[4]) < 1e-3) {
+      const Face face = face_of(dynamics_, point, 1e-3);
+      const auto rest = solve_equilibrium(dynamics_, point, face);
+      if (rest && tracer_.distance(point, *rest) < 1e-3) id = nodes_.known_rest(*rest, face);
+    }
+    return id && !nodes_[*id].rest->marginal && nodes_.unstable_within(*id, point) == 0 ? id : std::nullopt;
+  }
+
   bool has_arrived(OrbitBranch& branch) {
     const Vector& point = branch.trail.points.back();
     // No label can confirm an orbit that runs into a saddle, as symmetry or a conserved energy makes some do.
@@ -224,20 +236,27 @@ class SkeletonBuilder {
     const LimitNode& node = nodes_[branch.to];
     if (node.set.kind == Kind::equilibrium)
       return nodes_.distance(branch.to, point) < 0.1 * clearance(branch.to);
+    if (node.rest) return settled_at(branch.trail) == branch.to;
     if (branch.trail.points.size() % 8 != 0) return false;
-    if (node.rest) {
-      const Vector& before = branch.trail.points[branch.trail.points.size() / 2];
-      const Vector& last = branch.trail.points[branch.trail.points.size() - 5];
-      if (tracer_.distance(point, last) > 1e-3 * std::min(1.0, 10 * tracer_.distance(point, before)))
-        return false;
-      const auto rest = solve_equilibrium(dynamics_, point, node.set.walls);
-      return rest && tracer_.distance(point, *rest) < 1e-3;
-    }
     const double now = branch.trail.times.back();
     if (!branch.near_since && nodes_.distance(branch.to, point) < 0.01 * nodes_.size_of(branch.to))
       branch.near_since = now;
     return branch.near_since &&
            now >= *branch.near_since + node.set.period.value_or(0.2 * *branch.near_since);
+  }
+
+  void extend(const std::vector<OrbitBranch*>& branches, int most_points,
+              const std::function<bool(OrbitBranch&)>& arrived) {
+    std::vector<Trail*> trails;
+    for (OrbitBranch* branch : branches) trails.push_back(&branch->trail);
+    const std::vector<bool> done =
+        tracer_.extend(trails, most_points, [&](std::size_t i) { return arrived(*branches[i]); });
+    for (std::size_t i = 0; i < branches.size(); ++i) branches[i]->arrived = done[i] && branches[i]->to >= 0;
+  }
+
+  void note_sets() {
+    for (int id = 0; id < nodes_.size(); ++id)
+      has_sets_ = has_sets_ || nodes_[id].set.kind == Kind::equilibrium_set;
   }
 
   /// Orbits are labelled only once they are clear of their source, where small errors no longer decide their
@@ -249,16 +268,27 @@ class SkeletonBuilder {
     tracer_.extend(trails, most_orbit_points / 8, [&](std::size_t i) {
       return nodes_.distance(branches[i].from, trails[i]->points.back()) > clearance(branches[i].from);
     });
+    // The labeller would have to discover each limit on a wall anew, and most are known here already.
+    std::vector<OrbitBranch*> open;
+    for (OrbitBranch& branch : branches) {
+      if (face_of(dynamics_, branch.departure.point) != Face(dynamics_.actors())) open.push_back(&branch);
+    }
+    extend(open, most_orbit_points / 4, [&](OrbitBranch& branch) {
+      branch.to = settled_at(branch.trail).value_or(label_undecided);
+      return branch.to >= 0;
+    });
+    open.clear();
     std::vector<double> starts;
-    for (const Trail* trail : trails) {
-      const State start = dynamics_.user_from_natural(trail->points.back());
+    for (OrbitBranch& branch : branches) {
+      if (branch.arrived) continue;
+      const State start = dynamics_.user_from_natural(branch.trail.points.back());
       starts.insert(starts.end(), start.begin(), start.end());
+      open.push_back(&branch);
     }
     const std::vector<int> limits = nodes_.limits_of(starts);
-    for (std::size_t i = 0; i < branches.size(); ++i) branches[i].to = limits[i];
-    const std::vector<bool> arrived =
-        tracer_.extend(trails, most_orbit_points, [&](std::size_t i) { return has_arrived(branches[i]); });
-    for (std::size_t i = 0; i < branches.size(); ++i) branches[i].arrived = arrived[i] && branches[i].to >= 0;
+    for (std::size_t i = 0; i < open.size(); ++i) open[i]->to = limits[i];
+    note_sets();
+    extend(open, most_orbit_points, [&](OrbitBranch& branch) { return has_arrived(branch); });
     // A cycle on a wall that does not attract may still attract across some of its walls.
     std::erase_if(branches_, [&](const OrbitBranch& branch) {
       return !nodes_[branch.from].rest && branch.to == branch.from;
@@ -341,6 +371,7 @@ class SkeletonBuilder {
   const Dynamics& dynamics_;
   Labeller& labeller_;
   LimitNodes nodes_;
+  bool has_sets_ = false;
   std::vector<double> clearances_;
   /// The sampled starts, in natural coordinates, and their limits.
   std::vector<Vector> starts_;

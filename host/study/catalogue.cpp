@@ -97,8 +97,7 @@ void Catalogue::join(FoundEquilibrium& set, const Vector& point) const {
   if (here.stable() && here.neutral.cols() == set.dimension) set.equilibrium = std::move(here);
 }
 
-bool Catalogue::holds(std::size_t entry, const Vector& point) const {
-  const FoundEquilibrium& known = entries_[entry];
+bool Catalogue::holds(const FoundEquilibrium& known, const Vector& point) const {
   if (known.dimension == 0) return same_root(known, point);
   const auto nearest =
       std::ranges::min_element(known.sample, {}, [&](const Vector& other) { return distance(point, other); });
@@ -110,7 +109,7 @@ std::size_t Catalogue::add(const Vector& point) {
   std::optional<std::size_t> home;
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     FoundEquilibrium& entry = entries_[i];
-    if (!holds(i, point)) continue;
+    if (!holds(entry, point)) continue;
     if (entry.dimension == 0) return i;
     if (!home) {
       join(entry, point);

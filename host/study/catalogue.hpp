@@ -14,7 +14,7 @@ class Catalogue {
   /// Files a point that solve_equilibrium() gave. Returns the position of its entry, which may be an old one.
   std::size_t add(const Vector& point);
   /// Whether such a point is that entry, or belongs to it.
-  [[nodiscard]] bool holds(std::size_t entry, const Vector& point) const;
+  [[nodiscard]] bool holds(const FoundEquilibrium& known, const Vector& point) const;
   [[nodiscard]] std::vector<FoundEquilibrium>& entries() { return entries_; }
 
  private:

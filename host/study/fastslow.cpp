@@ -143,13 +143,13 @@ class FastSlowStudy {
     std::ranges::sort(timescales);
     timescales.erase(std::ranges::unique(timescales).begin(), timescales.end());
 
-    const GlobalAttractor lifted = skeleton(model_.reduced(), search_, 4, 2e-5);
+    const GlobalAttractor lifted = skeleton(model_.reduced(), search_, 48, 4e-5);
     for (const double timescale : timescales) {
       if (options_.progress) options_.progress({"timescales", result.timescales.size(), timescales.size()});
       TimescaleComparison row = compare_at(timescale, timescale == result.timescale ? &result.run : nullptr);
       seconds_.compile += tracking.measure(row);
       const Model exact = at_timescale(model_, timescale);
-      row.attractor_distance = one_sided_distance(skeleton(exact, exact_search(exact), 1, 2e-3), lifted);
+      row.attractor_distance = one_sided_distance(skeleton(exact, exact_search(exact), 3, 4e-3), lifted);
       if (!result.timescales.empty() && result.timescales.back().tracking_error > no_error) {
         const TimescaleComparison& last = result.timescales.back();
         row.order = std::log(row.tracking_error / last.tracking_error) / std::log(timescale / last.timescale);
@@ -206,7 +206,10 @@ class FastSlowStudy {
     options.seed = options_.seed;
     options.samples = 64;
     options.max_time = options_.max_time;
-    options.fan = 8 * density;
+    const auto surfaces =
+        std::ranges::count_if(search_.found, [](const auto& found) { return found.unstable_directions > 1; });
+    options.fan = std::max(2, 4 * density / std::max(1, static_cast<int>(surfaces)));
+    if (surfaces == 0) options.fan = 8;
     GlobalAttractor result =
         trace_skeleton(model, search, options, {.resolution = resolution, .edges = false});
     seconds_.compile += result.run.seconds.compile;

@@ -10,7 +10,7 @@ namespace acflow {
 
 LimitNodes::LimitNodes(const Tracer& tracer, Labeller& labeller,
                        const std::vector<FoundEquilibrium>& equilibria)
-    : tracer_(tracer), labeller_(labeller) {
+    : tracer_(tracer), labeller_(labeller), scales_(natural_scales(tracer.dynamics())) {
   add_equilibria(equilibria);
   for (const LimitSet& set : labeller.limit_sets()) ids_.push_back(id_of(set));
 }
@@ -37,17 +37,29 @@ std::vector<int> LimitNodes::limits_of(std::span<const double> starts) {
   return limits;
 }
 
+std::optional<int> LimitNodes::known_rest(const Vector& point, const Face& face) const {
+  for (const LimitNode& node : nodes_) {
+    if (!node.rest) continue;
+    // A set reaches to the walls of its face.
+    const Face& own = node.rest->equilibrium.face;
+    const auto agree = [&](int wall, int other) {
+      return wall == other || (wall == 0 && node.rest->dimension > 0);
+    };
+    if (std::ranges::equal(own, face, agree) &&
+        Catalogue(tracer_.dynamics(), own, scales_).holds(*node.rest, point))
+      return node.set.id;
+  }
+  return std::nullopt;
+}
+
 int LimitNodes::id_of_rest(const LimitSet& set) {
   const Dynamics& dynamics = tracer_.dynamics();
   const Vector guess = dynamics.natural_from_user(set.state);
-  const Vector scales = natural_scales(dynamics);
   const Vector point = solve_equilibrium(dynamics, guess, set.walls).value_or(guess);
-  for (const LimitNode& node : nodes_) {
-    if (!node.rest || node.set.walls != set.walls) continue;
-    if (Catalogue(dynamics, set.walls, scales, {*node.rest}).holds(0, point)) return node.set.id;
-  }
-  Catalogue catalogue(dynamics, set.walls, scales);
-  judge_stability(dynamics, scales, catalogue.entries()[catalogue.add(point)]);
+  if (const auto known = known_rest(point, set.walls)) return *known;
+  Catalogue catalogue(dynamics, set.walls, scales_);
+  const std::size_t entry = catalogue.add(point);
+  judge_stability(dynamics, scales_, catalogue.entries()[entry]);
   return add_equilibria(catalogue.entries());
 }
 
@@ -91,10 +103,9 @@ double LimitNodes::clearance(int id) const {
   const Dynamics& dynamics = tracer_.dynamics();
   const Vector& point = nodes_[id].points[0];
   // A cold policy bends the flow over short distances.
-  double room = 1e-2 * std::min(1.0, natural_scales(dynamics)
-                                         .cwiseQuotient(tracer_.scales())
-                                         .head(std::max(1, dynamics.actors()))
-                                         .minCoeff());
+  double room =
+      1e-2 *
+      std::min(1.0, scales_.cwiseQuotient(tracer_.scales()).head(std::max(1, dynamics.actors())).minCoeff());
   for (const LimitNode& other : nodes_) {
     if (other.set.id == id || other.set.kind == Kind::heteroclinic) continue;
     room = std::min(room, 0.1 * tracer_.distance(point, other.points[0]));

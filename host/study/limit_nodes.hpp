@@ -31,6 +31,9 @@ class LimitNodes {
   /// The id of a limit set, which is added unless it is known.
   int id_of(const LimitSet& set);
 
+  /// The node that an equilibrium on `face` is, or belongs to.
+  [[nodiscard]] std::optional<int> known_rest(const Vector& point, const Face& face) const;
+
   /// From a natural point to an isolated equilibrium or a set that moves.
   [[nodiscard]] double distance(int id, const Vector& point) const;
   /// A distance from a node's first point within which the flow is nearly linear and no other node lies.
@@ -46,6 +49,7 @@ class LimitNodes {
 
   const Tracer& tracer_;
   Labeller& labeller_;
+  Vector scales_;
   std::vector<LimitNode> nodes_;
   /// For each of the labeller's limit sets.
   std::vector<int> ids_;

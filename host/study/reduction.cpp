@@ -12,7 +12,6 @@
 #include "model/equations.hpp"
 #include "study/meaning.hpp"
 #include "study/rows.hpp"
-#include "study/tracer.hpp"
 
 namespace acflow {
 namespace {
@@ -22,17 +21,6 @@ constexpr int tracked_frames = 200;
 Eigen::Map<const Vector> viewed(const State& state) { return {state.data(), std::ssize(state)}; }
 
 bool has_chain(const Model& model) { return model.data().definition->actor_critic()->is_chain(); }
-
-/// The polylines that make up a global attractor. An equilibrium is one of a single point.
-std::vector<std::span<const State>> polylines_of(const GlobalAttractor& attractor) {
-  std::vector<std::span<const State>> lines;
-  for (const AttractorNode& node : attractor.limit_sets) {
-    lines.emplace_back(&node.state, 1);
-    if (node.kind != Kind::equilibrium_set && !node.points.empty()) lines.emplace_back(node.points);
-  }
-  for (const Orbit& orbit : attractor.orbits) lines.emplace_back(orbit.points);
-  return lines;
-}
 
 /// How unlike two attractors are; infinite if one cannot be the other at another timescale.
 double unlikeness(const Model& model, const LimitSet& a, const LimitSet& b) {
@@ -157,41 +145,6 @@ double Tracking::measure(TimescaleComparison& row) const {
   return whole.run.seconds.compile;
 }
 
-// A point that lies nearer than the farthest so far cannot matter, and the segment that showed this for its
-// predecessor usually shows it again; so the search begins there, and stops early.
-double one_sided_distance(const GlobalAttractor& from, const GlobalAttractor& to) {
-  std::vector<std::pair<const State*, const State*>> segments;
-  for (const std::span<const State> line : polylines_of(to)) {
-    for (std::size_t k = 0; k < line.size(); ++k)
-      segments.emplace_back(&line[k], &line[std::min(k + 1, line.size() - 1)]);
-  }
-  // An orbit's points stop just short of the equilibria at its ends.
-  for (const Orbit& orbit : to.orbits) {
-    segments.emplace_back(&to.limit_sets[orbit.from].state, &orbit.points.front());
-    if (orbit.arrived && to.limit_sets[orbit.to].kind == Kind::equilibrium)
-      segments.emplace_back(&orbit.points.back(), &to.limit_sets[orbit.to].state);
-  }
-  double farthest = 0;
-  std::size_t hint = 0;
-  for (const std::span<const State> line : polylines_of(from)) {
-    for (const State& point : line) {
-      double nearest = std::numeric_limits<double>::infinity();
-      const std::size_t first = hint;
-      for (std::size_t tried = 0; tried < segments.size() && nearest > farthest; ++tried) {
-        const std::size_t k = (first + tried) % segments.size();
-        const auto start = viewed(*segments[k].first);
-        const double distance =
-            distance_to_segment(start - viewed(point), viewed(*segments[k].second) - start);
-        if (distance >= nearest) continue;
-        nearest = distance;
-        hint = k;
-      }
-      farthest = std::max(farthest, nearest);
-    }
-  }
-  return farthest;
-}
-
 void compare_basins(const BasinsResult& exact, const BasinsResult& reduced, TimescaleComparison& row) {
   const Model& model = exact.run.model;
   const auto every_attractor = [](const BasinsResult& result) {
@@ -248,6 +201,10 @@ void compare_basins(const BasinsResult& exact, const BasinsResult& reduced, Time
   } else if (row.fraction_change > safe_fraction_change) {
     row.remark = fmt::format("the reduction has the right attractors, but their fractions are off by {:.2f}",
                              row.fraction_change);
+  } else if (row.changed_starts > safe_changed_starts) {
+    row.remark = fmt::format(
+        "the reduction has the right attractors, but sends {:.0f}% of the starts to the wrong one",
+        100 * row.changed_starts);
   }
   row.safe = row.remark.empty();
 }

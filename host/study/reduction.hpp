@@ -42,7 +42,9 @@ double one_sided_distance(const GlobalAttractor& from, const GlobalAttractor& to
 /// results hold the labels of the same starts.
 void compare_basins(const BasinsResult& exact, const BasinsResult& reduced, TimescaleComparison& row);
 
-/// The reduction is safe where the attractors are the same and the fractions change by no more than this.
+/// The reduction is safe where the attractors are the same, and neither the fractions nor the limits of
+/// single starts change by more than these. Changes in both directions can leave the fractions as they were.
 inline constexpr double safe_fraction_change = 0.05;
+inline constexpr double safe_changed_starts = 0.1;
 
 }  // namespace acflow

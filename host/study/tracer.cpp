@@ -22,7 +22,7 @@ Vector Tracer::offset(const Vector& a, const Vector& b) const {
 }
 
 double Tracer::distance(const Vector& point, const Vector& from, const Vector& to) const {
-  return distance_to_segment(offset(from, point), offset(to, from));
+  return nearest_on_segment(offset(from, point), offset(to, from)).norm();
 }
 
 Trail Tracer::begin(const std::vector<Vector>& points, double rate) const {

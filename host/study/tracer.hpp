@@ -5,11 +5,10 @@
 
 namespace acflow {
 
-/// The distance from the origin to the segment from `start` to `start + along`.
-template <class Start, class Along>
-double distance_to_segment(const Start& start, const Along& along) {
+/// The point nearest to the origin on the segment from `start` to `start + along`.
+inline Vector nearest_on_segment(const Vector& start, const Vector& along) {
   const double length = along.squaredNorm();
-  return (start + (length > 0 ? std::clamp(-start.dot(along) / length, 0.0, 1.0) : 0) * along).norm();
+  return start + (length > 0 ? std::clamp(-start.dot(along) / length, 0.0, 1.0) : 0) * along;
 }
 
 /// An orbit in the making.
