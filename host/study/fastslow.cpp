@@ -211,7 +211,7 @@ class FastSlowStudy {
     options.fan = std::max(2, 4 * density / std::max(1, static_cast<int>(surfaces)));
     if (surfaces == 0) options.fan = 8;
     GlobalAttractor result =
-        trace_skeleton(model, search, options, {.resolution = resolution, .edges = false});
+        trace_skeleton(model, search, options, {.resolution = resolution, .edges = model.is_reduced()});
     seconds_.compile += result.run.seconds.compile;
     return result;
   }
