@@ -24,6 +24,16 @@ std::string read_text(const std::string& file) {
   return {std::istreambuf_iterator<char>(stream), {}};
 }
 
+std::ptrdiff_t cache_entries() {
+  std::error_code missing;
+  return std::distance(std::filesystem::recursive_directory_iterator(context().file("cache"), missing), {});
+}
+
+Timing run_program(Words arguments, const Words& environment) {
+  arguments.insert(arguments.begin(), context().program);
+  return run_process(arguments, environment);
+}
+
 }  // namespace
 
 Context& context() {
@@ -84,17 +94,25 @@ Timing run_process(const Words& command, const Words& environment) {
   return {seconds, double(usage.ru_maxrss) / 1024, read_text(output)};
 }
 
-Timing run_cold(const Words& arguments, const Words& environment) {
-  std::filesystem::remove_all(context().file("cache"));
-  return run_warm(arguments, 1, environment);
+Timing run_cold(const Words& arguments) {
+  // The other rows' kernels stay, and this row's join them.
+  const std::filesystem::path cold = context().file("cold-cache");
+  const Timing timing = run_program(arguments, {"ACFLOW_CACHE=" + cold.string()});
+  if (std::filesystem::exists(cold)) {
+    std::filesystem::copy(
+        cold, context().file("cache"),
+        std::filesystem::copy_options::recursive | std::filesystem::copy_options::skip_existing);
+    std::filesystem::remove_all(cold);
+  }
+  return timing;
 }
 
 Timing run_warm(const Words& arguments, int repeats, const Words& environment) {
-  Words command{context().program};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  Timing best = run_process(command, environment);
+  const auto cached = cache_entries();
+  Timing best = run_program(arguments, environment);
+  if (cache_entries() != cached) best = run_program(arguments, environment);
   for (int i = 1; i < repeats; ++i) {
-    if (auto next = run_process(command, environment); next.seconds < best.seconds) best = std::move(next);
+    if (auto next = run_program(arguments, environment); next.seconds < best.seconds) best = std::move(next);
   }
   return best;
 }
@@ -117,7 +135,8 @@ void print_figure(const std::string& name, double value, const std::string& unit
   if (target) {
     const bool least = target->side == Target::Side::at_least;
     const bool met = least ? value >= target->value : value <= target->value;
-    verdict = fmt::format("target {} {:<5g} {}", least ? ">=" : "<=", target->value, met ? "met" : "MISSED");
+    verdict =
+        fmt::format("target {} {:<5.3g} {}", least ? ">=" : "<=", target->value, met ? "met" : "MISSED");
   }
   print_line(fmt::format("  {:<52}{:>10.4g} {:<11}{}", name, value, unit, verdict));
 }

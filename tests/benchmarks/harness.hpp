@@ -40,9 +40,9 @@ struct Timing {
 /// Throws if the process fails or outlasts the limit. `environment` holds NAME=VALUE words.
 Timing run_process(const Words& command, const Words& environment = {});
 
-/// The acflow program on one thread with an empty kernel cache, which is then the warm one.
-Timing run_cold(const Words& arguments, const Words& environment = {});
-/// The least time of `repeats` runs with the kernel cache as it stands.
+/// The acflow program with an empty kernel cache.
+Timing run_cold(const Words& arguments);
+/// The least time of `repeats` runs. A run that had to compile does not count.
 Timing run_warm(const Words& arguments, int repeats = 1, const Words& environment = {});
 
 /// A tool at one setting.

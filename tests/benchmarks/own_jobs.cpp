@@ -21,11 +21,9 @@ Words basins(const std::string& model, double samples, const Words& more = {}) {
   return words;
 }
 
-nlohmann::json json_of(const Timing& timing) { return nlohmann::json::parse(timing.output); }
-
 /// A fast run that decides nothing is no result, so every rate comes with its undecided share.
 double print_rate(const std::string& name, const Timing& timing) {
-  const auto result = json_of(timing);
+  const auto result = nlohmann::json::parse(timing.output);
   const double samples = result.at("samples");
   const double rate = samples / timing.seconds;
   print_line(
@@ -35,9 +33,8 @@ double print_rate(const std::string& name, const Timing& timing) {
   return rate;
 }
 
-/// The first of the runs may compile, and is then not the fastest.
 double warm_rate(const std::string& name, const Words& arguments, const Words& environment = {}) {
-  return print_rate(name, run_warm(arguments, std::max(2, context().repeats()), environment));
+  return print_rate(name, run_warm(arguments, 2, environment));
 }
 
 }  // namespace
@@ -73,10 +70,8 @@ void memory_job() {
   for (const std::string name : {"hub-spoke", "tabular"}) {
     attempt(name, [&] {
       const auto model = "examples/" + name + ".toml";
-      const auto small = run_warm(basins(model, 1e6), 2);
-      auto large = run_warm(basins(model, 1e8));
-      // A large run tightens its tolerance and may compile again; the compiler's memory is not the run's.
-      if (json_of(large).at("seconds").at("compile") > 0.1) large = run_warm(basins(model, 1e8));
+      const auto small = run_warm(basins(model, 1e6));
+      const auto large = run_warm(basins(model, 1e8));
       print_rate(name, large);
       print_figure(name + ", 1e6 starts", small.mebibytes, "MiB");
       print_figure(name + ", 1e8 starts", large.mebibytes, "MiB", at_most(200));
