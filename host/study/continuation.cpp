@@ -71,6 +71,9 @@ class EquilibriumCurve {
     if (auto first = correct(here_.place, here_.tangent, here_.tangent)) here_ = *first;
     const double first_growth = std::abs(here_.growth);
     double length = std::min(path_.stride, 1.0);
+    // From a singular point several branches may lead on. The traces from the other end say which arrive
+    // here.
+    if (here_.advance() < 1e-4 && first_growth < 1e-6) length = 0;
     for (int attempt = 0; attempt < 2000 && length > 1e-13; ++attempt) {
       if (here_.position() > 1 - 1e-12) {
         arrive(first_growth);

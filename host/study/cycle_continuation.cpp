@@ -173,7 +173,9 @@ class CycleFollower {
     if (shrinks && std::isfinite(accuracy) && steps_.back().margin > 1e-4) return false;
 
     const std::complex<double> leading = progress_.cycle.multipliers[0];
+    const bool halts = steps_.back().period > 20 * steps_.front().period;
     const Cause cause = shrinks                           ? Cause::hopf
+                        : halts                           ? Cause::long_period
                         : std::abs(leading.imag()) > 1e-6 ? Cause::torus
                         : leading.real() < 0              ? Cause::period_doubling
                         : zero.turns                      ? Cause::cycle_fold

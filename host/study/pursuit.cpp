@@ -33,7 +33,7 @@ class Pursuit {
     if (here_.kind == Kind::cycle) {
       shoot();
     } else {
-      halve_by_flow();
+      halve_by_flow(1, settings_.halvings, Cause::unknown);
     }
     return trace_;
   }
@@ -66,38 +66,56 @@ class Pursuit {
 
   /// That shooting fails does not show that the cycle is gone. The flow does, at growing distances.
   void confirm_end(Cause cause) {
-    double length = std::min(1e-4, 1e-6 / std::abs(path_.last - path_.first));
+    const double least = std::min(1e-4, 1e-6 / std::abs(path_.last - path_.first));
+    double length = least;
     for (int doubts = 0; position_ < 1 && doubts < settings_.halvings; length *= 4) {
       const double target = std::min(1.0, position_ + length);
       const Fate fate = flow_to(target);
-      if (fate == Fate::gone) return end_before(target, cause);
+      if (fate == Fate::gone) {
+        const int halvings = static_cast<int>(std::ceil(std::log2(length / least)));
+        return halve_by_flow(length, std::min(halvings, 2 * settings_.halvings), cause);
+      }
       if (fate == Fate::unsure) doubts += target == 1 ? settings_.halvings : 1;
     }
     end_before(1, cause);
   }
 
-  /// Releases a start on the attractor at another position, and moves there if it finds the attractor again.
+  /// States round the attractor. Under forcing, only its `state` belongs to t = 0.
+  [[nodiscard]] Starts release(const Model& model) const {
+    std::vector<State> states = {inmost_point(model, here_)};
+    const std::size_t more = here_.points.empty() || Dynamics(model).has_clock() ? 0 : 7;
+    for (std::size_t k = 0; k < more; ++k) states.push_back(here_.points[k * here_.points.size() / more]);
+    Starts starts;
+    for (State& state : states) {
+      // All points of a heteroclinic cycle lie on a wall, and the box itself may be what varies.
+      for (int i = 0; i < model.actor_size(); ++i) {
+        const double radius = model.parameter("actor.radius");
+        state[i] = here_.walls[i] != 0 ? here_.walls[i] * radius
+                                       : std::clamp(state[i], -0.9999 * radius, 0.9999 * radius);
+      }
+      starts.values.insert(starts.values.end(), state.begin(), state.end());
+    }
+    return starts;
+  }
+
+  /// Releases starts on the attractor at another position, and moves there if they find the attractor again.
   Fate flow_to(double position) {
     const std::optional<Model> model = path_.at(position);
     if (!model || settings_.flow.stop.stop_requested()) return Fate::unsure;
     BasinsOptions options = settings_.flow;
-    options.starts = Starts{inmost_point(*model, here_)};
-    // All points of a heteroclinic cycle lie on a wall, and the box itself may be what varies.
-    for (int i = 0; i < model->actor_size(); ++i) {
-      const double radius = model->parameter("actor.radius");
-      double& actor = options.starts->values[i];
-      actor = here_.walls[i] != 0 ? here_.walls[i] * radius
-                                  : std::clamp(actor, -0.9999 * radius, 0.9999 * radius);
-    }
+    options.starts = release(*model);
     try {
       const BasinsResult result = basins(*model, options);
-      if (result.partial || result.undecided > 0) return Fate::unsure;
-      if (result.attractors.empty()) return Fate::gone;
-      // Next to a saddle the period of one cycle changes without bound.
-      LimitSet found = result.attractors[0];
-      found.period.reset();
-      if (metric_.unlikeness(here_, found) > 0.3) return Fate::gone;
-      here_ = result.attractors[0];
+      const auto unlikeness = [&](LimitSet found) {
+        // Next to a saddle the period of one cycle changes without bound.
+        found.period.reset();
+        return metric_.unlikeness(here_, found);
+      };
+      const auto nearest = std::ranges::min_element(result.attractors, {}, unlikeness);
+      if (nearest == result.attractors.end() || unlikeness(*nearest) > 0.3) {
+        return result.partial || result.undecided > 0 ? Fate::unsure : Fate::gone;
+      }
+      here_ = *nearest;
     } catch (const Cancelled&) {
       return Fate::unsure;
     }
@@ -106,16 +124,18 @@ class Pursuit {
   }
 
   /// A step may fail for its length alone, so each success is followed by another try at the same length.
-  void halve_by_flow() {
+  void halve_by_flow(double length, int most, Cause cause) {
     double gone = 1;
-    for (int halvings = 0; halvings <= settings_.halvings && position_ < 1;) {
-      const double target = std::min(1.0, position_ + std::ldexp(1.0, -halvings));
+    for (int halvings = 0; halvings <= most && position_ < 1;) {
+      const double target = std::min(1.0, position_ + std::ldexp(length, -halvings));
       const Fate fate = flow_to(target);
       if (fate == Fate::gone) gone = target;
       if (gone <= position_) gone = 1;
       if (fate != Fate::survives) ++halvings;
     }
-    end_before(gone, Cause::unknown);
+    // A start of the last attractor can miss a thin basin that is still there, so a margin of two steps is
+    // added.
+    end_before(std::min(1.0, gone + 2 * (gone - position_)), cause);
   }
 
   /// The attractor ends between here and `limit`, unless it has reached the end of the path.

@@ -138,7 +138,8 @@ std::string cause_words(const Model& model, const Change& change) {
       return change.begins ? "An equilibrium comes in from infinity" : "An equilibrium runs off to infinity";
     case Cause::cycle_fold:
       return change.begins ? "Two cycles are born in a fold" : "Two cycles vanish in a fold";
-    case Cause::cycle_branch_point: return "Branches of cycles meet, as where a symmetry breaks";
+    case Cause::cycle_branch_point:
+      return "Branches of cycles meet, as where a symmetry breaks or a doubled period halves";
     case Cause::period_doubling: return "A cycle's multiplier crosses -1, a doubling of its period";
     case Cause::torus:
       return "A cycle's complex multipliers cross the unit circle, where a torus branches off";

@@ -174,6 +174,14 @@ TEST(Thresholds, ACycleIsBornInAFoldBeforeASubcriticalHopfPoint) {
   EXPECT_EQ(result.branches.size(), 2);
 }
 
+TEST(Thresholds, ARotationBeginsInAHomoclinicOrbitWithinTheStatedAccuracy) {
+  const SweepResult result = sweep(example("ode/pendulum"), grid_of({"torque=0.05:0.3:2"}, 64));
+  ASSERT_EQ(result.thresholds.size(), 1);
+  // The torque at which the saddle's unstable manifold just reaches the next saddle, by bisection with RK4.
+  EXPECT_NEAR(result.thresholds[0].value, 0.12700886, result.thresholds[0].accuracy);
+  EXPECT_LT(result.thresholds[0].accuracy, 1e-3);
+}
+
 TEST(Thresholds, AnAttractorThatReturnsKeepsItsId) {
   // The origin attracts where |s| > 1, and between them a pair of others does.
   const Model model = scalar_ode("a + b * x + c * x^2 + d * x^3", -2, 2,
