@@ -55,7 +55,7 @@ class Shooter {
   /// Newton's method on the point and the period, with the point kept on a plane across the flow.
   bool refine(Orbit& orbit) const {
     const auto size = static_cast<Eigen::Index>(free_.size());
-    const double nudge = std::cbrt(flow_.stage.tolerance) / 4;
+    double nudge = std::cbrt(flow_.stage.tolerance) / 4;
     const double first_period = orbit.period;
     double previous = HUGE_VAL;
     for (int iteration = 0; iteration < 14; ++iteration) {
@@ -68,6 +68,11 @@ class Shooter {
       orbit.monodromy.resize(size, size);
       for (Eigen::Index k = 0; k < size; ++k)
         orbit.monodromy.col(k) = gap(ends.col(2 * k + 1), ends.col(2 * k + 2)) / (2 * nudge);
+      if (nudge > 1e3 * flow_.stage.tolerance && is_bent(ends, nudge)) {
+        nudge /= 10;
+        --iteration;
+        continue;
+      }
       Vector miss = Vector::Zero(size + 1);
       miss.head(size) = gap(ends.col(0), orbit.point);
       if (!miss.allFinite() || !orbit.monodromy.allFinite() || (iteration > 2 && miss.norm() > 2 * previous))
@@ -124,6 +129,15 @@ class Shooter {
   }
 
  private:
+  /// Whether the nudged starts of refine() end too unevenly to give a derivative, as they do beside a saddle.
+  [[nodiscard]] bool is_bent(const Points& ends, double nudge) const {
+    for (Eigen::Index k = 1; k < ends.cols(); k += 2) {
+      const Vector up = gap(ends.col(k), ends.col(0));
+      const Vector down = gap(ends.col(k + 1), ends.col(0));
+      if ((up + down).norm() > 0.02 * std::max(nudge, (up - down).norm())) return true;
+    }
+    return false;
+  }
   [[nodiscard]] Vector gap(const Vector& a, const Vector& b) const {
     return dynamics_.difference(a, b)(free_).cwiseQuotient(sizes_);
   }

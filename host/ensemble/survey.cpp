@@ -119,7 +119,7 @@ class Surveyor {
       walker.starts = audit_starts_;
     });
     // These careful runs are both the pilot and the audit.
-    settle(walkers);
+    settle(walkers, false);
     for (Walker& walker : walkers) walker.audit_labels = std::move(walker.labels);
     run_ensembles(walkers);
     for_light(walkers, [&](Walker& walker) { results[walker.point - first] = light_result(walker); });
@@ -130,8 +130,9 @@ class Surveyor {
   }
 
   /// Labels each walker's `starts` carefully, adding the equilibria that they lead to. A walker whose starts
-  /// do not all settle leaves the light path.
-  void settle(std::vector<Walker>& walkers) {
+  /// do not all settle leaves the light path. Beside a threshold some starts are merely slow, so a `patient`
+  /// call gives them a second, longer run.
+  void settle(std::vector<Walker>& walkers, bool patient) {
     for (int pass = 0; pass < 5; ++pass) {
       std::vector<Job> jobs;
       for (Walker& walker : walkers) {
@@ -142,16 +143,22 @@ class Surveyor {
         jobs.push_back(walker.ends.job(walker.setting, walker.starts));
       }
       if (jobs.empty()) return;
-      engine_->run(careful_, jobs);
+      Stage stage = careful_;
+      if (patient && pass > 0) stage.max_steps *= 16;
+      engine_->run(stage, jobs);
       for_light(walkers, [&](Walker& walker) {
         if (walker.starts.cols() == 0) return;
         walker.labels = walker.ends.labels;
         const auto open = std::ranges::find_if(walker.labels, [](std::int32_t label) { return label < 0; });
         if (open == walker.labels.end()) return walker.starts.resize(0, 0);
         const Eigen::Index k = open - walker.labels.begin();
-        walker.light = *open == label_undecided && pass < 4 &&
-                       walker.atlas->examine_rest({walker.starts.col(k), walker.ends.states.col(k)}) &&
-                       walker.atlas->limits.back().summary.kind == Kind::equilibrium;
+        if (*open != label_undecided || pass == 4) {
+          walker.light = false;
+        } else if (walker.atlas->examine_rest({walker.starts.col(k), walker.ends.states.col(k)})) {
+          walker.light = walker.atlas->limits.back().summary.kind == Kind::equilibrium;
+        } else {
+          walker.light = patient && pass == 0 && walker.starts.cols() <= 512;
+        }
       });
     }
   }
@@ -185,7 +192,7 @@ class Surveyor {
       walker.starts = start_points(source_, walker.numbers);
       walker.light = walker.tally.count(label_diverged) == 0;
     });
-    settle(walkers);
+    settle(walkers, true);
     for (std::size_t k = 0; k < walkers.size(); ++k) {
       Walker& walker = walkers[k];
       for (std::size_t i = 0; walker.light && i < walker.numbers.size(); ++i) {

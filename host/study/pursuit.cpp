@@ -104,6 +104,10 @@ class Pursuit {
     if (!model || settings_.flow.stop.stop_requested()) return Fate::unsure;
     BasinsOptions options = settings_.flow;
     options.starts = release(*model);
+    // Near its end an attractor's basin is thin, and the errors of a fast run would carry starts out of it.
+    const bool stiff = settings_.method == Method::rosenbrock;
+    options.precision = Precision::float64;
+    options.tolerance = std::min(options.tolerance.value_or(1), stiff ? 1e-7 : 1e-8);
     try {
       const BasinsResult result = basins(*model, options);
       const auto unlikeness = [&](LimitSet found) {
@@ -113,7 +117,14 @@ class Pursuit {
       };
       const auto nearest = std::ranges::min_element(result.attractors, {}, unlikeness);
       if (nearest == result.attractors.end() || unlikeness(*nearest) > 0.3) {
-        return result.partial || result.undecided > 0 ? Fate::unsure : Fate::gone;
+        // Another kind of motion in the same place may be this attractor, hard to recognise so near its end.
+        const auto in_its_place = [&](LimitSet found) {
+          found.kind = here_.kind;
+          return here_.kind == Kind::cycle && unlikeness(found) < 0.05;
+        };
+        const bool doubt =
+            result.partial || result.undecided > 0 || std::ranges::any_of(result.attractors, in_its_place);
+        return doubt ? Fate::unsure : Fate::gone;
       }
       here_ = *nearest;
     } catch (const Cancelled&) {
@@ -131,7 +142,8 @@ class Pursuit {
       const Fate fate = flow_to(target);
       if (fate == Fate::gone) gone = target;
       if (gone <= position_) gone = 1;
-      if (fate != Fate::survives) ++halvings;
+      // An answer in doubt takes a whole budget of steps, and those nearer to the end are no clearer.
+      if (fate != Fate::survives) halvings += fate == Fate::gone ? 1 : 1 + most / 4;
     }
     // A start of the last attractor can miss a thin basin that is still there, so a margin of two steps is
     // added.
