@@ -1,10 +1,8 @@
 // A run's plan and counts in a file, from which it resumes to the result of an unbroken run.
 #pragma once
 
-#include <map>
-
 #include "ensemble/census.hpp"
-#include "support/stopwatch.hpp"
+#include "ensemble/checkpoint_file.hpp"
 
 namespace acflow {
 
@@ -22,11 +20,7 @@ class Checkpoint {
   void save_if_due(const Plan& plan, const Counts& counts);
 
  private:
-  std::filesystem::path file_;
-  /// All that decides the result, by the name that a refusal uses.
-  std::map<std::string, std::string> identity_;
-  Stopwatch since_save_;
-  double interval_ = 1;
+  std::optional<CheckpointFile> file_;
 };
 
 }  // namespace acflow

@@ -106,16 +106,13 @@ class SweepRun {
   void mark(std::size_t next) {
     resumable_ = next;
     drop_labels(next);
-    if (clock_.seconds() >= next_save_) save();
+    if (checkpoint_ && checkpoint_->is_due()) save();
   }
 
-  /// Saving takes at most a twentieth of the time.
   void save() {
     if (!checkpoint_ || resumable_ == saved_) return;
-    const double begun = clock_.seconds();
     checkpoint_->save(progress_, resumable_);
     saved_ = resumable_;
-    next_save_ = clock_.seconds() + std::max(2.0, 20 * (clock_.seconds() - begun));
   }
 
   const SweepGrid& grid_;
@@ -127,8 +124,6 @@ class SweepRun {
   std::size_t dropped_ = 0;
   std::size_t resumable_ = 0;
   std::size_t saved_ = 0;
-  Stopwatch clock_;
-  double next_save_ = 2;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // What a sweep has finished, in memory and in a file.
 #pragma once
 
+#include "ensemble/checkpoint_file.hpp"
 #include "study/sweep_grid.hpp"
 
 namespace acflow {
@@ -21,13 +22,12 @@ class SweepCheckpoint {
   /// Empty if there is no file. Throws InputError, and leaves the file alone, if it is not of this sweep.
   [[nodiscard]] SweepProgress load() const;
   /// Saves the first `points` points.
-  void save(SweepProgress& progress, std::size_t points) const;
+  void save(SweepProgress& progress, std::size_t points);
+  [[nodiscard]] bool is_due() const { return file_.is_due(); }
 
  private:
   const SweepGrid& grid_;
-  std::filesystem::path file_;
-  /// A digest of all that decides the results.
-  std::string key_;
+  CheckpointFile file_;
 };
 
 }  // namespace acflow

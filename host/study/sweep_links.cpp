@@ -1,6 +1,7 @@
 #include "study/sweep_links.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -246,7 +247,10 @@ class GridLinker {
 
   /// Looks between the points of a coarse grid, where that costs little.
   void add_hidden() {
-    if (edges_.size() > 512 || grid_.model(0).coordinates().size() > 40) return;
+    double searches = 0;
+    for (const Edge& edge : edges_)
+      searches += std::ceil(1 / grid_.path(edge.place.from, edge.place.to, edge.place.axis).stride) - 1;
+    if (searches == 0 || searches > 1024 || grid_.model(0).coordinates().size() > 40) return;
     std::vector<std::vector<HiddenAttractor>> found(edges_.size());
     parallel_for(edges_.size(), options_.threads, [&](std::size_t i, int) {
       const GridEdge& edge = edges_[i].place;

@@ -123,6 +123,17 @@ TEST(Map, TwoSharesOfTheLawFillATriangle) {
   EXPECT_GE(map.label(19, 0), 0);
 }
 
+TEST(Map, ResumesFromItsCheckpointAndRefusesAnothers) {
+  const ScratchFile file("map-checkpoint");
+  MapOptions options = cells(64, 48);
+  const MapResult whole = basin_map(example("hub-spoke"), options);
+  options.checkpoint = file.path;
+  for (int run = 0; run < 2; ++run) EXPECT_EQ(basin_map(example("hub-spoke"), options).labels, whole.labels);
+  EXPECT_TRUE(std::filesystem::exists(file.path));
+  options.width = 32;
+  EXPECT_THROW(basin_map(example("hub-spoke"), options), InputError);
+}
+
 TEST(Map, BadSlicesAreRefused) {
   const auto refusal = [](const Model& model, const MapOptions& options, const std::string& words) {
     EXPECT_THAT([&] { basin_map(model, options); }, ThrowsMessage<InputError>(HasSubstr(words)));

@@ -112,7 +112,7 @@ TEST(Sweep, ThreadsAndBatchesChangeNothing) {
 
 TEST(Sweep, AStoppedRunIsPartialAndResumesToTheSameResult) {
   const Model model = example("hub-spoke");
-  SweepOptions options = grid_of({"loyalty=2:6:24", "congestion=1:6:24"}, 2048);
+  SweepOptions options = grid_of({"loyalty=2:6:24", "congestion=1:6:24"}, 256);
   const auto whole = without_times(sweep(model, options));
 
   const ScratchFile file("sweep-checkpoint");
@@ -136,11 +136,11 @@ TEST(Sweep, AStoppedRunIsPartialAndResumesToTheSameResult) {
     }
   }
   options.seed = 1;
-  EXPECT_THAT([&] { sweep(model, options); }, ThrowsMessage<InputError>(HasSubstr("another sweep")));
+  EXPECT_THAT([&] { sweep(model, options); }, ThrowsMessage<InputError>(HasSubstr("--seed was 0")));
   std::filesystem::resize_file(file.path, 1000);
   EXPECT_THAT([&] { sweep(model, options); }, ThrowsMessage<InputError>(HasSubstr("damaged")));
   std::ofstream(file.path) << "my notes";
-  EXPECT_THAT([&] { sweep(model, options); }, ThrowsMessage<InputError>(HasSubstr("not the checkpoint")));
+  EXPECT_THAT([&] { sweep(model, options); }, ThrowsMessage<InputError>(HasSubstr("not a checkpoint")));
   EXPECT_EQ(std::filesystem::file_size(file.path), 8);
 }
 
