@@ -33,8 +33,9 @@ expect_fractions() {
 }
 
 copy_project() {
-  mkdir "$1"
-  cp -R "$project"/{CMakeLists.txt,*.md,cmake,docs,examples,host,include,kernels} "$1"
+  # A clone must hold the folder in which the consumer has it built.
+  mkdir -p "$1/build" && touch "$1/build/.keep"
+  cp -R "$project"/{CMakeLists.txt,cmake,docs,examples,host,include,kernels} "$1"
 }
 
 for cuda in $settings; do
