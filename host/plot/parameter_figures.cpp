@@ -435,7 +435,8 @@ std::string to_plot(const FastSlowResult& result, const PlotOptions& options) {
     figure.explain({Shape::area, 0xececec},
                    "the reduction is unsafe from " + io::number_text(result.breakdown->timescale));
   figure.rows = {{160, {std::move(errors), std::move(shares)}}};
-  figure.caption = {"At each timescale " + starts_caption(result.run, result.samples)};
+  figure.caption = {"The ids are those of the reduced system. At each timescale " +
+                    starts_caption(result.run, result.samples)};
   return draw(figure, options.format);
 }
 

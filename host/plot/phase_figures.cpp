@@ -18,6 +18,12 @@ namespace acflow::plot {
 namespace {
 
 void explain_limit_set(Figure& figure, const Model& model, const LimitSet& set, const Style& style) {
+  if (style.shape == Shape::dot) {
+    const bool repelling_set = !set.stable && set.kind == Kind::equilibrium_set;
+    return figure.explain({Shape::dot, style.colour, 3}, repelling_set
+                                                             ? "set of equilibria that does not attract"
+                                                             : limit_set_label(model, set));
+  }
   figure.explain(style, style == saddle_style     ? "saddle"
                         : style == source_style   ? "source"
                         : style == marginal_style ? "marginal equilibrium"
@@ -129,7 +135,14 @@ Panel time_series(const PortraitResult& result, const Palette& palette, const st
                   std::optional<double> period,
                   const std::function<double(const Trajectory&, std::size_t)>& value) {
   Panel panel{.title = title, .x = {"t", Range{0, result.times.empty() ? 1 : result.times.back()}}};
+  std::map<int, int> shown;
   for (const Trajectory& trajectory : result.trajectories) {
+    // Many oscillations, each in its own phase, would fill the panel.
+    const auto limit = std::ranges::find(result.attractors, trajectory.label, &LimitSet::id);
+    const bool moves = limit != result.attractors.end() && limit->kind != Kind::equilibrium &&
+                       limit->kind != Kind::equilibrium_set;
+    if (moves && result.run.sampling && ++shown[trajectory.label] > (result.attractors.size() > 2 ? 1 : 2))
+      continue;
     Stroke path;
     for (std::size_t i = 0; i < trajectory.states.size(); ++i)
       path.push_back({result.times[i], value(trajectory, i)});
@@ -219,7 +232,7 @@ std::string to_plot(const EquilibriaResult& result, const PlotOptions& options) 
   const Palette palette(sets, options);
   const Plane plane = Plane::showing(model, sets);
   Figure figure{
-      .title = io::model_words(model) + ": " + io::counted(sets.size(), "equilibrium", "equilibria"),
+      .title = io::model_words(model) + (sets.empty() ? ": no equilibrium was found" : ": equilibria"),
       .caption = {projection_caption(model, sets) + parameter_caption(model)}};
   Panel panel = plane.panel();
   panel.title = "Where they lie";
@@ -254,8 +267,12 @@ std::string to_plot(const GlobalAttractor& result, const PlotOptions& options) {
   fix_ranges(panel);
   add_orbits(false);
   figure.rows = {{210, {std::move(panel)}}};
-  if (!result.connections.empty() && sets.size() <= 40)
+  if (!result.connections.empty() && sets.size() <= 40) {
     figure.rows[0].panels.push_back(connection_graph(result, plane, palette));
+    if (std::ranges::count(sets, Kind::equilibrium, &LimitSet::kind) < std::ssize(sets)) {
+      figure.explain({Shape::triangle, white, marker_size}, "in the graph: not a single point");
+    }
+  }
   return draw(figure, options.format);
 }
 
@@ -271,6 +288,9 @@ std::string to_plot(const PortraitResult& result, const PlotOptions& options) {
   panel.x.range = with_room(slice.x.range);
   if (!flat) panel.y.range = with_room(slice.y.range);
 
+  const Style connecting =
+      result.orbits.size() > 8 ? Style{Shape::line, grey, 0.4} : Style{Shape::line, ink, 1};
+  for (const PortraitOrbit& orbit : result.orbits) plane.add_path(panel, orbit.states, connecting, 0.4, 4);
   // Lap after lap around a cycle would blacken the plane.
   const double longest = std::max(3., 72. / double(std::max<std::size_t>(1, result.trajectories.size())));
   for (const Trajectory& path : result.trajectories) {
@@ -285,8 +305,6 @@ std::string to_plot(const PortraitResult& result, const PlotOptions& options) {
     panel.add(style, nullcline.lines);
     if (!nullcline.lines.empty()) curves.push_back({style, "nullcline of " + nullcline.coordinate});
   }
-  const Style connecting{Shape::line, ink, 1};
-  for (const PortraitOrbit& orbit : result.orbits) plane.add_path(panel, orbit.states, connecting, 0.4, 4);
   if (!result.orbits.empty()) curves.push_back({connecting, "connecting orbit"});
   add_limit_sets(figure, panel, plane, model, result.attractors, palette);
   for (const PortraitEquilibrium& equilibrium : result.equilibria) {

@@ -63,7 +63,7 @@ Style limit_set_style(const LimitSet& set, Colour colour) {
   const Colour shown = set.stable ? colour : dark_grey;
   if (set.kind == Kind::cycle || set.kind == Kind::heteroclinic)
     return {set.stable ? Shape::line : Shape::dashed, shown, 1.8};
-  return {Shape::dot, shown, set.points.size() > 300 ? 1.5 : 2.5};
+  return {Shape::dot, shown, set.points.size() > 300 || !set.stable ? 1.5 : 2.5};
 }
 
 std::optional<Range> angle_range(const Model& model, int coordinate) {
@@ -106,6 +106,22 @@ void wrap_angle(Stroke& stroke, int dimension, const Model& model, int coordinat
   stroke = std::move(pieces);
 }
 
+/// 0 if the points lie on a line in the plane of two coordinates, and 1 if these are uncorrelated.
+double openness(const std::vector<State>& points, int x, int y) {
+  const auto mean = [&](auto value) {
+    double sum = 0;
+    for (const State& point : points) sum += value(point);
+    return sum / double(points.size());
+  };
+  const auto covariance = [&](int a, int b) {
+    const double centre_a = mean([&](const State& point) { return point[a]; });
+    const double centre_b = mean([&](const State& point) { return point[b]; });
+    return mean([&](const State& point) { return (point[a] - centre_a) * (point[b] - centre_b); });
+  };
+  if (!(covariance(y, y) > 1e-6 * covariance(x, x)) || covariance(x, x) == 0) return 0;
+  return 1 - std::pow(covariance(x, y), 2) / (covariance(x, x) * covariance(y, y));
+}
+
 }  // namespace
 
 std::vector<int> spread_order(const Model& model, const std::vector<LimitSet>& sets, int least) {
@@ -126,7 +142,15 @@ std::vector<int> spread_order(const Model& model, const std::vector<LimitSet>& s
 
 Plane Plane::showing(const Model& model, const std::vector<LimitSet>& sets) {
   if (model.coordinates().size() == 1) return {model, 0, -1};
-  const std::vector<int> candidates = spread_order(model, sets, 2);
+  std::vector<int> candidates = spread_order(model, sets, 2);
+  // A critic that follows its actor closely would show a cycle edge on.
+  const auto cycle = std::ranges::find(sets, Kind::cycle, &LimitSet::kind);
+  if (model.actor_size() == 1 && cycle != sets.end() && openness(cycle->points, 0, 1) < 0.1) {
+    candidates = {0, 1};
+    for (int y = 2; y < int(model.coordinates().size()); ++y) {
+      if (openness(cycle->points, 0, y) > openness(cycle->points, 0, candidates[1])) candidates[1] = y;
+    }
+  }
   return {model, std::min(candidates[0], candidates[1]), std::max(candidates[0], candidates[1])};
 }
 
@@ -158,7 +182,7 @@ Stroke Plane::trace(const std::vector<State>& states) const {
 
 void Plane::add(Panel& panel, const LimitSet& set, const Style& style, const std::string& name) const {
   Point beside = project(set.state);
-  if (set.kind == Kind::equilibrium_set && !set.lower.empty()) {
+  if (set.kind == Kind::equilibrium_set && set.stable && !set.lower.empty()) {
     // Its few sampled points would pass for separate equilibria.
     const Range up = y_ < 0 ? Range{-0.1, 0.1} : Range{set.lower[y_], set.upper[y_]};
     Stroke extent = rectangle({set.lower[x_], set.upper[x_]}, up);

@@ -127,6 +127,12 @@ class ReportPage {
 
   void add_map(const MapResult& result) {
     html_.section("Basin map");
+    if (result.attractors.size() == 1 && result.attractors[0].count == result.samples) {
+      return html_.paragraph(fmt::format("All {} on the slice along {} and {} reach one attractor: {}.",
+                                         io::counted(result.samples, "start"), result.slice.x.coordinate,
+                                         result.slice.y.coordinate,
+                                         io::limit_set_words(model_, result.attractors[0])));
+    }
     add_figure(result, "The basins in the plane of " + result.slice.x.coordinate + " and " +
                            result.slice.y.coordinate);
   }

@@ -153,9 +153,9 @@ TEST(Report, ChromiumShowsEveryFigureAndTheNamesAsText) {
   EXPECT_EQ(seen["headings"],
             nlohmann::json({"Basins", "Basin map", "Equilibria", "Global attractor", "Portrait",
                             "Fast-slow reduction", "Model", "Checks", "How to repeat it"}));
-  ASSERT_EQ(seen["figures"].size(), 6);
+  ASSERT_EQ(seen["figures"].size(), 5);
   for (const auto& figure : seen["figures"]) EXPECT_THAT(figure.get<std::string>(), HasSubstr(awkward_title));
-  EXPECT_THAT(seen["figures"][4].get<std::string>(), Mentions(awkward_state, awkward_action));
+  EXPECT_THAT(seen["figures"][3].get<std::string>(), Mentions(awkward_state, awkward_action));
   EXPECT_EQ(seen["scripts"], 1);
   EXPECT_EQ(seen["broken"], 0);
   EXPECT_EQ(seen["outside"], 0);
