@@ -70,7 +70,7 @@ std::vector<double> mixed_calls(const Model& shared, int caller) {
   counting.threads = 2;
   counting.keep_labels = true;
   counting.progress = [thread = std::this_thread::get_id()](const Progress&) {
-    EXPECT_EQ(std::this_thread::get_id(), thread);
+    EXPECT_TRUE(std::this_thread::get_id() == thread);
   };
   const BasinsResult counted = basins(model, counting);
   std::vector<double> numbers(counted.labels.begin(), counted.labels.end());
