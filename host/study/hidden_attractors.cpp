@@ -19,20 +19,24 @@ std::optional<Change> first_end(const ParameterPath& path, const Model& model, d
 
 }  // namespace
 
-std::vector<HiddenAttractor> find_hidden(const ParameterPath& path) {
+std::vector<HiddenAttractor> find_hidden(const ParameterPath& path, const std::vector<double>& known) {
   std::vector<HiddenAttractor> hidden;
   const int parts = static_cast<int>(std::ceil(1 / path.stride));
-  for (int part = 1; part < parts; ++part) {
-    const double position = static_cast<double>(part) / parts;
-    const std::optional<Model> model = path.at(position);
+  std::vector<double> positions;
+  for (int part = 1; part < parts; ++part) positions.push_back(static_cast<double>(part) / parts);
+  for (const double value : known) {
+    for (const double offset : {-1e-4, 1e-4}) positions.push_back(path.position(value) + offset);
+  }
+  for (const double position : positions) {
+    const std::optional<Model> model = position > 0 && position < 1 ? path.at(position) : std::nullopt;
     if (!model) continue;
     const Dynamics dynamics(*model);
     if (dynamics.has_clock()) break;
     const auto is_listed = [&](const HiddenAttractor& begun, const HiddenAttractor& other) {
       return begun.set.walls == other.set.walls &&
-             std::abs(begun.end.value - other.end.value) <= 100 * other.end.accuracy;
+             std::abs(begun.end.value - other.end.value) <= 1e-7 * std::abs(path.last - path.first);
     };
-    // Mirror images share their thresholds, so only those of earlier parts count as met before.
+    // Mirror images share their thresholds, so only those of earlier positions count as met before.
     const auto earlier = std::ssize(hidden);
     for (const FoundEquilibrium& found : search_equilibria(dynamics, {.effort = 0.1}).found) {
       if (!found.equilibrium.isolated() || !found.equilibrium.stable()) continue;

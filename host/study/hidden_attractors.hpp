@@ -10,7 +10,7 @@ struct HiddenAttractor {
 };
 
 /// The isolated equilibria that attract somewhere along a path, but at neither end. It looks once in each
-/// stride.
-std::vector<HiddenAttractor> find_hidden(const ParameterPath& path);
+/// stride, and on both sides of the `known` thresholds, where one attractor hands over to the next.
+std::vector<HiddenAttractor> find_hidden(const ParameterPath& path, const std::vector<double>& known);
 
 }  // namespace acflow

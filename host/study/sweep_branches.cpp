@@ -110,6 +110,23 @@ std::string branch_name(const Model& model, const LimitSet& set) {
   return set.kind == Kind::equilibrium ? place : fmt::format("{} on {}", kind, place);
 }
 
+/// Branches that would share a name are told apart by where they first appear.
+void add_branches(SweepResult& result, const std::vector<const LimitSet*>& firsts) {
+  const Model& model = result.run.model;
+  std::map<std::string, int> uses;
+  for (const LimitSet* set : firsts) ++uses[branch_name(model, *set)];
+  for (const LimitSet* set : firsts) {
+    std::string name = branch_name(model, *set);
+    const auto free = std::ranges::find(set->walls, 0) - set->walls.begin();
+    if (uses[name] > 1 && set->period) {
+      name += fmt::format(" from period {:.3g}", *set->period);
+    } else if (uses[name] > 1) {
+      name += fmt::format(" from {} = {:.3g}", model.coordinates()[free], set->state[free]);
+    }
+    result.branches.push_back({static_cast<int>(result.branches.size()), set->kind, set->stable, name});
+  }
+}
+
 ThresholdKind threshold_kind(Cause cause) {
   switch (cause) {
     case Cause::wall_drift:
@@ -242,10 +259,7 @@ std::string_view to_string(ThresholdKind kind) {
 void name_branches(SweepResult& result, const SweepLinks& links) {
   BranchFinder branches(result.points, links.hidden);
   for (const auto& [a, b] : links.links) branches.link(a, b);
-  for (const LimitSet* set : branches.number()) {
-    result.branches.push_back({static_cast<int>(result.branches.size()), set->kind, set->stable,
-                               branch_name(result.run.model, *set)});
-  }
+  add_branches(result, branches.number());
   const StateMetric metric(result.run.model);
   for (const std::vector<SweepEvent>& events : links.events) add_thresholds(result, events, branches, metric);
   renumber_points(result, branches);

@@ -141,7 +141,10 @@ SweepGrid::SweepGrid(const Model& model, const std::vector<SweepAxis>& axes, int
       for (const Parameter& each : values) {
         place += fmt::format("{}{} = {}", place.empty() ? "" : ", ", each.name, each.value);
       }
-      throw InputError(fmt::format("at the sweep's point {}: {}", place, error.what()));
+      const bool by_region = std::string_view(error.what()).starts_with("the region");
+      throw InputError(
+          fmt::format("at the sweep's point {}: {}{}", place, error.what(),
+                      by_region ? " (all points share one region, which --region narrows)" : ""));
     }
   });
 }

@@ -248,21 +248,37 @@ class GridLinker {
   /// Looks between the points of a coarse grid, where that costs little.
   void add_hidden() {
     double searches = 0;
-    for (const Edge& edge : edges_)
+    for (const Edge& edge : edges_) {
       searches += std::ceil(1 / grid_.path(edge.place.from, edge.place.to, edge.place.axis).stride) - 1;
-    if (searches == 0 || searches > 1024 || grid_.model(0).coordinates().size() > 40) return;
+    }
+    const bool plane = grid_.axes().size() == 2;
+    if ((plane && (searches > 1024 || points_.size() > 256)) || grid_.model(0).coordinates().size() > 40)
+      return;
     std::vector<std::vector<HiddenAttractor>> found(edges_.size());
     parallel_for(edges_.size(), options_.threads, [&](std::size_t i, int) {
       const GridEdge& edge = edges_[i].place;
-      if (!options_.stop.stop_requested()) found[i] = find_hidden(grid_.path(edge.from, edge.to, edge.axis));
+      if (options_.stop.stop_requested()) return;
+      std::vector<double> known;
+      for (const SweepEvent& event : edges_[i].findings[0].events) known.push_back(event.value);
+      found[i] = find_hidden(grid_.path(edge.from, edge.to, edge.axis), known);
     });
     for (std::size_t i = 0; i < edges_.size(); ++i) {
+      const auto earlier = std::ssize(hidden_);
       for (const HiddenAttractor& each : found[i]) {
-        for (const Change& change : {each.begin, each.end}) {
-          edges_[i].findings[0].events.push_back(
-              {change, {points_.size() + hidden_.size(), 0}, edges_[i].place});
+        // In a plane, line after line cuts one thin band. No point lies in it to continue from.
+        const auto same =
+            std::find_if(hidden_.begin(), hidden_.begin() + earlier, [&](const LimitSet& other) {
+              return plane && other.walls == each.set.walls &&
+                     metric_.between(other.state, each.set.state) < 0.1;
+            });
+        std::size_t index = same - hidden_.begin();
+        if (same == hidden_.begin() + earlier) {
+          index = hidden_.size();
+          hidden_.push_back(each.set);
         }
-        hidden_.push_back(each.set);
+        for (const Change& change : {each.begin, each.end}) {
+          edges_[i].findings[0].events.push_back({change, {points_.size() + index, 0}, edges_[i].place});
+        }
       }
     }
   }
