@@ -241,13 +241,15 @@ class EquilibriumCurve {
       cause = Cause::wall_contact;
     }
     const CurvePoint& last = end ? end->point : next;
-    if (last.position() > 1 + 1e-10) return Outcome::refused;
+    // An event that cannot be pinned down is a sign that the step has jumped to another branch.
+    if (last.position() > 1 + 1e-10 || (end && end->error > 1e-8)) return Outcome::refused;
 
     // At a turn an eigenvalue is 0 too, so only what clearly comes before it is a change of its own.
     const double doubt = end && last.cause == Cause::branch_point ? 1e-3 * std::abs(here_.growth) + 1e-5 : 0;
     if (attracts_ ? last.growth > doubt : last.growth < -doubt) {
       const double sign = attracts_ ? 1 : -1;
       const Crossing flip = locate(last, [&](const CurvePoint& point) { return sign * point.growth; });
+      if (flip.error > 1e-8) return Outcome::refused;
       trace_.changes.push_back(change_at(flip.point, flip.point.cause, flip.error));
       attracts_ = !attracts_;
     }
