@@ -4,10 +4,21 @@ if(NOT DEFINED ACFLOW_CUDA OR ACFLOW_CUDA)
   # cudaLibraryLoadData came with 12.8.
   find_package(CUDAToolkit 12.8 QUIET)
 endif()
+set(toolkit_found OFF)
 if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
   set(toolkit_found ON)
-else()
-  set(toolkit_found OFF)
+  if(NOT DEFINED ENV{CUDACXX})
+    set(ENV{CUDACXX} ${CUDAToolkit_NVCC_EXECUTABLE})
+  endif()
+endif()
+# Unless CUDA was asked for, a toolkit that refuses this machine's C++ compiler must not stop the build.
+if(toolkit_found AND NOT DEFINED ACFLOW_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(NOT CMAKE_CUDA_COMPILER)
+    set(toolkit_found OFF)
+    unset(CMAKE_CUDA_COMPILER CACHE)
+  endif()
 endif()
 option(ACFLOW_CUDA "Build the cuda backend" ${toolkit_found})
 
@@ -21,9 +32,6 @@ if(NOT toolkit_found)
 endif()
 message(STATUS "acflow: building the cuda backend with toolkit ${CUDAToolkit_VERSION}")
 
-if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
-  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "The CUDA compiler")
-endif()
 # For the Thrust code alone; kernels are compiled at run time. Code for one generation runs on its later minor
 # versions, and the driver compiles the PTX of 90 for any other later GPU.
 set(thrust_architectures 75-real 80-real 90 100-real 120-real)

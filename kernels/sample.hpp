@@ -63,8 +63,16 @@ class Draws {
     Words bits;
     if (sobol_) {
       u32 digits = 0;
+#if defined(__CUDACC_RTC__)
+      // Wide loads and no branch take a third of the instructions.
+      const auto* directions = static_cast<const u32*>(__builtin_assume_aligned(words_, 16));
+      ACFLOW_UNROLL_FIXED
+      for (int bit = 0; bit < 32; ++bit)
+        digits ^= directions[bit] & (0U - ((static_cast<u32>(point_) >> bit) & 1U));
+#else
       for (u32 rest = static_cast<u32>(point_); rest != 0; rest &= rest - 1)
-        digits ^= words_[lowest_bit(rest)];
+        digits ^= words_[__builtin_ctz(rest)];
+#endif
       bits = reverse_bits(scramble(Words{} + digits, key));
     } else {
       bits = mix_bits(mix_bits(key ^ mix_bits(static_cast<u32>(point_))) + key);
@@ -76,10 +84,8 @@ class Draws {
  private:
 #if defined(__CUDACC_RTC__)
   using Alias = u32;
-  static ACFLOW_INLINE int lowest_bit(u32 x) { return __ffs(x) - 1; }
 #else
   using Alias [[gnu::may_alias]] = u32;
-  static ACFLOW_INLINE int lowest_bit(u32 x) { return __builtin_ctz(x); }
 #endif
   static ACFLOW_INLINE Real fraction(Words bits) {
     return (Real::of(Real::Register::convert(bits >> 1)) + number<Real>(0.5)) * number<Real>(0x1p-31);

@@ -33,6 +33,11 @@ std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, cons
   values[Header::frames] = setting.frames;
   values[Header::escape_radius] = std::isfinite(setting.escape_radius) ? setting.escape_radius : -1;
   values[Header::round_steps] = steps_between_looks(stage, setting);
+  // A warp pays for a refill in nearly every round, so a round costs it two cheap steps more. A set that
+  // moves needs its frequent looks all the same.
+  if (kernel.target == Target::gpu && setting.frames == 1 && !setting.dither &&
+      stage.method != Method::dop853)
+    values[Header::round_steps] *= 2;
   values[Header::max_rounds] =
       std::min(std::ceil(stage.max_steps / values[Header::round_steps]), most_rounds);
   values[Header::dither] = setting.dither ? 1 : 0;

@@ -59,7 +59,8 @@ KernelSource generate_kernel(const System& system, std::span<const int> carried,
                              Precision precision, Target target) {
   const Routines routines = make_routines(system, carried, method == Method::rosenbrock);
   KernelSource kernel{.field_cost = routine_cost(routines.graph, routines.field),
-                      .workspace = routines.factor.size()};
+                      .workspace = routines.factor.size(),
+                      .target = target};
   const Layout layout = choose_layout(routines, kernel.field_cost, method, target);
 
   ConstantPool pool;

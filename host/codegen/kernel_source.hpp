@@ -19,6 +19,7 @@ struct KernelSource {
   std::size_t field_cost = 0;
   /// System::workspace.
   std::size_t workspace = 0;
+  Target target = Target::cpu;
 };
 
 /// `carried` lists the parameters that differ between lanes.

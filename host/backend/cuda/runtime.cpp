@@ -72,7 +72,8 @@ void on_cuda_threads(std::size_t count, int threads, const std::function<void(st
 
 std::vector<int> own_gpus(GpuShare share) {
   int driver = 0;
-  check_cuda(cudaDriverGetVersion(&driver), "ask for the driver's version");
+  if (const cudaError_t asked = cudaDriverGetVersion(&driver); asked != cudaErrorStubLibrary)
+    check_cuda(asked, "ask for the driver's version");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
