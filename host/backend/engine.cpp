@@ -30,17 +30,19 @@ std::unique_ptr<Engine> prepared_engine(Backend backend, const EngineRequest& re
 /// goes by the machine's cores and not by RunOptions::threads, on which no label may depend.
 bool worth_a_gpu(const EngineRequest& request) {
   constexpr double start_up_seconds = 0.5;
-  constexpr std::uint64_t least_starts = 8192;
+  const std::size_t cost = system_of(request.model).rates_tape.cost();
+  const double cores = std::max(1U, std::thread::hardware_concurrency());
+  // A large system is slow to compile, and the few long trajectories that plan a run are slow on GPU threads.
+  const double least_starts = cost > 4000 ? 1e5 * cores : 8192;
   // For one start that settles in some dozens of the cheapest steps, on one core.
-  double seconds = 3e-9 * static_cast<double>(system_of(request.model).rates_tape.cost() + 20);
+  double seconds = 3e-9 * static_cast<double>(cost + 20);
   if (!request.stages.empty()) {
     const Stage& stage = request.stages.front();
     seconds *= stage.method == Method::bs3 ? 1 : stage.method == Method::tsit5 ? 2 : 5;
     seconds *= stage.precision == Precision::float32 ? 1 : 3;
   }
-  const double cores = std::max(1U, std::thread::hardware_concurrency());
-  return request.workload >= least_starts &&
-         seconds * static_cast<double>(request.workload) / cores > start_up_seconds;
+  const auto starts = static_cast<double>(request.workload);
+  return starts >= least_starts && seconds * starts / cores > start_up_seconds;
 }
 
 }  // namespace

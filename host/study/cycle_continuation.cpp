@@ -64,7 +64,7 @@ class CycleFollower {
       : path_(path), known_(known), settings_(settings), progress_{0, cycle} {
     std::vector<std::string> notes;
     const Stage stage = careful_stage(settings.method);
-    engine_ = make_engine({path.model, settings.flow, {}, 1 << 20, {stage}}, notes);
+    engine_ = make_engine({path.model, settings.flow, {}, 1024, {stage}}, notes);
     const Dynamics dynamics(path.model);
     const Vector point = dynamics.barrier_from_user(cycle.state);
     const double period = cycle.period.value_or(0);
