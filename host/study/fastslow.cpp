@@ -141,7 +141,7 @@ class FastSlowStudy {
                   [&](double timescale) { return std::abs(timescale / result.timescale - 1) < 1e-9; });
     timescales.push_back(result.timescale);
     std::ranges::sort(timescales);
-    timescales.erase(std::ranges::unique(timescales).begin(), timescales.end());
+    timescales.erase(std::unique(timescales.begin(), timescales.end()), timescales.end());
 
     const GlobalAttractor lifted = skeleton(model_.reduced(), search_, 48, 4e-5);
     for (const double timescale : timescales) {
