@@ -19,11 +19,12 @@ using Values = std::vector<double>;
 
 /// The share of labels that differ, or the root mean square error of the states.
 double error_of(bool labels, const Values& results, const Values& truth) {
+  const std::size_t count = std::min(results.size(), truth.size());
   double sum = 0;
-  for (std::size_t i = 0; i < truth.size(); ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     sum += labels ? double(results[i] != truth[i]) : std::pow(results[i] - truth[i], 2);
   }
-  return labels ? sum / double(truth.size()) : std::sqrt(sum / double(truth.size()));
+  return labels ? sum / double(count) : std::sqrt(sum / double(count));
 }
 
 /// heyoka's tolerance acts only through the order of the method, ceil(1 - log(tolerance) / 2).
@@ -38,7 +39,7 @@ class Contest {
         model_(acflow::Model::load(file_)),
         searched_(context().size(searched)),
         tight_(tight),
-        truth_(run_peer(context().odeint, tight, searched_, 1).second) {}
+        truth_(run_peer(context().odeint, tight, tight.labels ? 8 * searched_ : searched_, 1).second) {}
 
   /// Each of `bases` fixes the job, the horizon and the radius.
   std::optional<Score> best_odeint(const std::vector<Setting>& bases, double limit) {
@@ -90,7 +91,7 @@ class Contest {
     std::map<int, int> known;
     for (const auto& attractor : result.attractors) known[attractor.id] = known_label(attractor);
     Values labels;
-    for (std::size_t i = 0; i < searched_; ++i) {
+    for (std::size_t i = 0; i < truth_.size(); ++i) {
       labels.push_back(known.contains(result.labels[i]) ? known[result.labels[i]] : no_label);
     }
     const auto timing = run_warm(
@@ -180,8 +181,9 @@ class Contest {
                                  double count) const {
     if (passed.empty()) return std::nullopt;
     const Trial best = std::ranges::max(passed, {}, &Trial::rate);
-    const double rate = run_peer(peer, best.setting, context().size(count), 2).first;
-    return Score{describe(peer, best.setting), std::max(rate, best.rate), best.error};
+    const auto [rate, results] = run_peer(peer, best.setting, context().size(count), 2);
+    return Score{describe(peer, best.setting), std::max(rate, best.rate),
+                 error_of(best.setting.labels, results, truth_)};
   }
 
   std::string system_;
@@ -189,6 +191,7 @@ class Contest {
   acflow::Model model_;
   std::uint64_t searched_;
   Setting tight_;
+  /// Wrong labels are rare, so they are counted on more starts than the search uses.
   Values truth_;
   std::map<std::string, Trial> trials_;
 };
@@ -266,9 +269,9 @@ void pendulum_job() {
   print_heading("basins on ode/pendulum; the peers run to the best fixed horizon, and label by the energy");
   Contest contest("pendulum", "examples/ode/pendulum.toml", 1 << 16, tight(early_exit(1), 1e-10));
   std::vector<Setting> horizons;
-  for (const double horizon : {16, 18, 20, 25}) horizons.push_back({.labels = true, .horizon = horizon});
+  for (const double horizon : {14, 15, 16, 18, 20}) horizons.push_back({.labels = true, .horizon = horizon});
   Table table;
-  table.peer("Odeint", contest.best_odeint({horizons[2]}, label_error_limit));
+  table.peer("Odeint", contest.best_odeint({horizons.back()}, label_error_limit));
   table.peer("heyoka", contest.best_heyoka(horizons, label_error_limit), at_least(10));
   print_basins(table, contest.acflow_basins([](const acflow::Attractor& attractor) {
     return attractor.kind == acflow::Kind::equilibrium ? 0 : 1;
