@@ -14,7 +14,7 @@ struct Lanes {
   static constexpr bool adaptive = Method::error_order != 0;
   /// Squares of numbers below `huge` stay finite.
   static constexpr double huge = Real::single ? 1e18 : 1e150;
-  static constexpr double longest_step = Real::single ? 1e12 : 1e200;
+  static constexpr double longest_step = Real::single ? 1e12 : Method::stiff ? 1e200 : 1e100;
 
   Real state[dimension], velocity[dimension];
   /// The time is time + time_rest: the second part keeps what rounding drops from the first.

@@ -97,7 +97,7 @@ ACFLOW_INLINE Real weight(const Real& x) {
   } else {
     const Real whole = round(held);
     if constexpr (Real::single) {
-      return scale(horner<Exp2Fit, 0, 5>(held - whole), whole);
+      return scale(split_horner<Exp2Fit, 5>(held - whole), whole);
     } else {
       return scale(split_horner<Exp2Series, 12>(held - whole), whole);
     }

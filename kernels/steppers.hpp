@@ -52,22 +52,24 @@ ACFLOW_INLINE Real poison(const Real* values) {
   return sum * Real(0);
 }
 
-/// sum = weights[0] first + weights[1] later[0] + ..., over `count` stages.
+/// weights[0] first + weights[1] later[0] + ..., over `count` stages, as `sum` times the factor that it
+/// returns. Taking out the first weight saves a product for each coordinate.
 template <int dimension, class Real>
-ACFLOW_INLINE void combine(const typename Real::Scalar* weights, int count, const Real* first,
+ACFLOW_INLINE Real combine(const typename Real::Scalar* weights, int count, const Real* first,
                            const Real (*later)[dimension], Real* sum) {
+  int lead = 0;
+  ACFLOW_UNROLL_FIXED
+  for (int j = count - 1; j >= 0; --j) lead = weights[j] != 0 ? j : lead;
   ACFLOW_UNROLL
   for (int i = 0; i < dimension; ++i) {
-    bool empty = weights[0] == 0;
-    Real total = empty ? Real(0) : Real(weights[0]) * first[i];
+    Real total = lead == 0 ? first[i] : later[lead - 1][i];
     ACFLOW_UNROLL_FIXED
     for (int j = 1; j < count; ++j) {
-      if (weights[j] == 0) continue;
-      total = empty ? Real(weights[j]) * later[j - 1][i] : total + Real(weights[j]) * later[j - 1][i];
-      empty = false;
+      if (j > lead && weights[j] != 0) total = total + Real(weights[j] / weights[lead]) * later[j - 1][i];
     }
     sum[i] = total;
   }
+  return Real(weights[lead]);
 }
 
 template <class System, class Method, int stage, class Real>
@@ -77,9 +79,9 @@ ACFLOW_INLINE void explicit_stages(const Context<System, Real>& context, const R
   constexpr int dimension = System::dimension;
   static constexpr auto tableau = Method::tableau();
   Real slope[dimension];
-  combine<dimension>(tableau.a[stage], stage, velocity, slopes, slope);
+  const Real length = step * combine<dimension>(tableau.a[stage], stage, velocity, slopes, slope);
   ACFLOW_UNROLL
-  for (int i = 0; i < dimension; ++i) trial.state[i] = state[i] + step * slope[i];
+  for (int i = 0; i < dimension; ++i) trial.state[i] = state[i] + length * slope[i];
   System::field(context, trial.state, slopes[stage - 1]);
   if constexpr (stage + 1 < Method::stages) {
     explicit_stages<System, Method, stage + 1>(context, state, velocity, step, slopes, trial);
@@ -101,10 +103,8 @@ ACFLOW_INLINE void explicit_step(const Context<System, Real>& context, const typ
 
   const auto estimate = [&](const typename Real::Scalar* weights) __attribute__((always_inline)) {
     Real error[dimension];
-    combine<dimension>(weights, stages, velocity, slopes, error);
-    ACFLOW_UNROLL
-    for (int i = 0; i < dimension; ++i) error[i] = step * error[i];
-    return relative_square<dimension>(error, state, scales);
+    const Real length = step * combine<dimension>(weights, stages, velocity, slopes, error);
+    return length * length * relative_square<dimension>(error, state, scales);
   };
   trial.error = Method::error_order == 0 ? Real(0) : estimate(tableau.error);
   if constexpr (tableau.coarse_error[0] != 0) {
@@ -124,14 +124,14 @@ ACFLOW_INLINE void rosenbrock_stages(const Context<System, Real>& context, const
   if constexpr (stage == 0) {
     System::solve(context, velocity, parts[0]);
   } else {
-    combine<dimension>(tableau.c[stage], stage, parts[0], parts + 1, sum);
+    const Real rate = inverse_step * combine<dimension>(tableau.c[stage], stage, parts[0], parts + 1, sum);
     ACFLOW_UNROLL
-    for (int i = 0; i < dimension; ++i) sum[i] = trial.velocity[i] + inverse_step * sum[i];
+    for (int i = 0; i < dimension; ++i) sum[i] = trial.velocity[i] + rate * sum[i];
     System::solve(context, sum, parts[stage]);
   }
-  combine<dimension>(tableau.a[stage + 1], stage + 1, parts[0], parts + 1, sum);
+  const Real factor = combine<dimension>(tableau.a[stage + 1], stage + 1, parts[0], parts + 1, sum);
   ACFLOW_UNROLL
-  for (int i = 0; i < dimension; ++i) trial.state[i] = state[i] + sum[i];
+  for (int i = 0; i < dimension; ++i) trial.state[i] = state[i] + factor * sum[i];
   System::field(context, trial.state, trial.velocity);
   if constexpr (stage < 3)
     rosenbrock_stages<System, Method, stage + 1>(context, state, velocity, inverse_step, parts, trial);
@@ -151,7 +151,7 @@ ACFLOW_INLINE void rosenbrock_step(const Context<System, Real>& context, const t
   rosenbrock_stages<System, Method, 0>(context, state, velocity, inverse_step, parts, trial);
 
   Real error[dimension];
-  combine<dimension>(tableau.error, 4, parts[0], parts + 1, error);
+  const Real factor = combine<dimension>(tableau.error, 4, parts[0], parts + 1, error);
   // The solution damps a linear initial layer in one step, but the embedded one does not. Damping the
   // estimate too lets the first step jump the layer. On a nonlinear equation that would hide a jump to the
   // wrong branch.
@@ -162,7 +162,8 @@ ACFLOW_INLINE void rosenbrock_step(const Context<System, Real>& context, const t
     for (int i = System::linear_from; i < dimension; ++i)
       error[i] = select(first, damped[i] * shift, error[i]);
   }
-  trial.error = relative_square<dimension>(error, state, scales) + poison<dimension>(trial.velocity);
+  trial.error =
+      factor * factor * relative_square<dimension>(error, state, scales) + poison<dimension>(trial.velocity);
 }
 
 }  // namespace acflow::kernels

@@ -48,6 +48,18 @@ struct Rk4 : ExplicitMethod<5, 0> {
   }
 };
 
+/// The same, with the difference of its last two slopes as an estimate of third order. That is blind to a
+/// coordinate which nothing feeds back on, such as x' = cos t, so it is for actor-critic models.
+template <class T>
+struct Rk43 : ExplicitMethod<5, 4> {
+  static constexpr Tableau<T, 5> tableau() {
+    Tableau<T, 5> tableau = Rk4<T>::tableau();
+    tableau.error[3] = T(1.0 / 6);
+    tableau.error[4] = T(-1.0 / 6);
+    return tableau;
+  }
+};
+
 /// Tsitouras (2011).
 template <class T>
 struct Tsit5 : ExplicitMethod<7, 5> {

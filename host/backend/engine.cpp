@@ -38,7 +38,7 @@ bool worth_a_gpu(const EngineRequest& request) {
   double seconds = 3e-9 * static_cast<double>(cost + 20);
   if (!request.stages.empty()) {
     const Stage& stage = request.stages.front();
-    seconds *= stage.method == Method::bs3 ? 1 : stage.method == Method::tsit5 ? 2 : 5;
+    seconds *= stage.method < Method::tsit5 ? 1 : stage.method == Method::tsit5 ? 2 : 5;
     seconds *= stage.precision == Precision::float32 ? 1 : 3;
   }
   const auto starts = static_cast<double>(request.workload);

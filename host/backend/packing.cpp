@@ -13,9 +13,13 @@ namespace {
 /// look.
 int steps_between_looks(const Stage& stage, const Setting& setting) {
   if (setting.frames > 1) return 1;
-  return stage.method == Method::bs3 || stage.method == Method::rk4 ? 3
-         : stage.method == Method::dop853                           ? 1
-                                                                    : 2;
+  const int steps = stage.method == Method::dop853                                        ? 1
+                    : stage.method == Method::tsit5 || stage.method == Method::rosenbrock ? 2
+                                                                                          : 4;
+  // Runs to a fixed time are longer than runs to capture, unless their steps are fixed and few.
+  const bool long_run =
+      setting.regions.empty() && stage.method != Method::rk4 && stage.method != Method::dop853;
+  return long_run ? steps + 1 : steps;
 }
 
 }  // namespace

@@ -206,7 +206,8 @@ std::unique_ptr<Engine> make_basins_engine(const Model& model, const BasinsOptio
                                            std::vector<std::string>& notes) {
   check_basins_input(model, options, source);
   const Stage careful = exploring_stage(model, options, source);
-  return make_engine({model, options, {}, workload, {fast_stages(options, careful).front(), careful}}, notes);
+  return make_engine({model, options, {}, workload, {fast_stages(model, options, careful).front(), careful}},
+                     notes);
 }
 
 BasinsResult run_census(const Model& model, const BasinsOptions& options, const StartSource& source,

@@ -8,6 +8,7 @@
 #include "acflow/error.hpp"
 #include "analysis/scales.hpp"
 #include "ensemble/start_source.hpp"
+#include "support/memory.hpp"
 #include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
 
@@ -38,7 +39,7 @@ void check_times(const IntegrateOptions& options) {
 }
 
 /// The cheapest method for a tolerance, by measurement on the examples.
-Stage choose_stage(const IntegrateOptions& options, double fastest) {
+Stage choose_stage(const IntegrateOptions& options, bool actor_critic, double fastest) {
   const bool single = options.precision == Precision::float32;
   Stage stage{.method = options.method,
               .precision = options.precision,
@@ -53,9 +54,9 @@ Stage choose_stage(const IntegrateOptions& options, double fastest) {
     stage.precision = stage.tolerance >= 5e-7 && !options.step ? Precision::float32 : Precision::float64;
   }
   if (stage.method == Method::automatic) {
-    stage.method = stage.tolerance >= 1e-4   ? Method::bs3
-                   : stage.tolerance >= 2e-9 ? Method::tsit5
-                                             : Method::dop853;
+    stage.method = stage.tolerance >= 5e-9 ? Method::tsit5 : Method::dop853;
+    if (stage.tolerance >= (actor_critic ? 5e-6 : 5e-4))
+      stage.method = actor_critic ? Method::rk43 : Method::bs3;
     // An explicit method needs about this many steps for stability alone, and the stiff one its own for
     // accuracy.
     const double stable_steps = fastest * options.until / 3;
@@ -75,7 +76,7 @@ class Integration {
     setting_.until = options.until;
     setting_.every = options.every.value_or(0);
     setting_.frames = static_cast<std::uint32_t>(times_.size() - (with_start() ? 1 : 0));
-    stage_ = choose_stage(options, fastest_rate(dynamics_, probe, width));
+    stage_ = choose_stage(options, model.is_actor_critic(), fastest_rate(dynamics_, probe, width));
     engine_ = make_engine({model, options, source.carried(), source.size(), {stage_}}, notes_);
   }
 
@@ -88,14 +89,15 @@ class Integration {
       if (static_cast<double>(values) * static_cast<double>(source_.size()) > 0x1p31) {
         throw InputError("the states would take more than 16 GiB of memory; write them to a file with --out");
       }
-      result.states.resize(values * source_.size());
+      reserve_large(result.states, values * source_.size());
     }
-    const std::uint64_t wanted = std::max<std::uint64_t>(engine_->lanes() * 8, 1U << 16);
+    const std::uint64_t wanted = std::max<std::uint64_t>(engine_->lanes() * 256, 1U << 14);
     const std::uint64_t piece = std::clamp<std::uint64_t>((std::uint64_t{1} << 23) / values, 1, wanted);
     std::vector<double> buffer(options_.sink ? values * std::min(piece, source_.size()) : 0);
     for (std::uint64_t first = 0; first < source_.size(); first += piece) {
       if (options_.stop.stop_requested()) throw Cancelled();
       const std::uint64_t count = std::min(piece, source_.size() - first);
+      if (!options_.sink) result.states.resize((first + count) * values);
       double* out = options_.sink ? buffer.data() : &result.states[first * values];
       const Stopwatch stopwatch;
       advance(first, count);
@@ -180,7 +182,9 @@ class Integration {
         // Only a reduced system's law depends on the parameters.
         const bool own_law = dynamics_.model().is_reduced() && !source_.carried().empty();
         const std::optional<Dynamics> own =
-            own_law ? std::optional(Dynamics(model_of(first + row))) : std::nullopt;
+            own_law
+                ? std::optional(Dynamics(model_of_start(dynamics_.model(), *options_.starts, first + row)))
+                : std::nullopt;
         const Dynamics& dynamics = own ? *own : shared;
         double* user = out + row * times_.size() * size;
         const std::uint64_t number = first + row;
@@ -202,16 +206,6 @@ class Integration {
          : labels_[row] == label_failed ? result.failed
                                         : result.undecided);
     }
-  }
-
-  [[nodiscard]] Model model_of(std::uint64_t start) const {
-    const Starts& starts = *options_.starts;
-    const std::size_t columns = dynamics_.model().coordinates().size() + starts.parameters.size();
-    const double* value = &starts.values[(start + 1) * columns - starts.parameters.size()];
-    std::vector<Parameter> values;
-    values.reserve(starts.parameters.size());
-    for (const std::string& name : starts.parameters) values.push_back({name, *value++});
-    return dynamics_.model().with(values);
   }
 
   const IntegrateOptions& options_;

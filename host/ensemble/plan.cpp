@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "acflow/error.hpp"
 #include "analysis/explore.hpp"
@@ -108,12 +109,13 @@ Stage exploring_stage(const Model& model, const BasinsOptions& options, const St
   return careful_stage(stiff ? Method::rosenbrock : Method::tsit5);
 }
 
-std::vector<Stage> fast_stages(const BasinsOptions& options, const Stage& careful) {
-  const bool choose_method = options.method == Method::automatic && careful.method != Method::rosenbrock;
+std::vector<Stage> fast_stages(const Model& model, const BasinsOptions& options, const Stage& careful) {
+  const bool choose_method =
+      options.method == Method::automatic && careful.method != Method::rosenbrock && model.is_actor_critic();
   std::vector<Stage> stages;
   const auto add = [&](Precision precision, double tolerance) {
     if (options.precision != Precision::automatic && options.precision != precision) return;
-    const Method method = choose_method && tolerance >= 1e-4 ? Method::bs3 : careful.method;
+    const Method method = choose_method && tolerance >= 5e-6 ? Method::rk43 : careful.method;
     stages.push_back({.method = method, .precision = precision, .tolerance = tolerance});
   };
   const bool reference = options.backend == Backend::reference;
@@ -123,7 +125,11 @@ std::vector<Stage> fast_stages(const BasinsOptions& options, const Stage& carefu
     add(Precision::float64, *options.tolerance);
     return stages;
   }
-  for (const double tolerance : {2e-4, 2e-5, 2e-6}) {
+  // Errors die out where all modes decay, as in an actor-critic model, and add up where a plain ODE
+  // oscillates.
+
+  for (const double tolerance :
+       model.is_actor_critic() ? std::array{3e-4, 5e-5, 6e-6} : std::array{2e-5, 4e-6, 8e-7}) {
     if (!reference) add(Precision::float32, tolerance);
     // A frozen policy moves too slowly for single precision to hold, at any tolerance.
     if (!reference && (options.precision == Precision::float64 || careful.method == Method::rosenbrock))
@@ -225,7 +231,7 @@ void Plan::tune(std::uint64_t workload) {
   actual.method = options.method;
   actual.tolerance = options.tolerance;
   if (engine.backend() != Backend::reference && workload >= 1000) widen(engine, atlas, schedule.careful[0]);
-  std::vector<Stage> stages = fast_stages(actual, schedule.careful[0]);
+  std::vector<Stage> stages = fast_stages(atlas.dynamics().model(), actual, schedule.careful[0]);
   choose_fast(stages);
 
   double previous_flips = HUGE_VAL;

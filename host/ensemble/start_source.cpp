@@ -9,8 +9,50 @@
 #include "model/definition.hpp"
 #include "model/starts.hpp"
 #include "support/hash.hpp"
+#include "support/memory.hpp"
 
 namespace acflow {
+namespace {
+
+/// Fills `carried` with the parameters that differ from start to start: those given, and those defined by
+/// them. Returns all values of the first, then all of the next.
+std::vector<double> find_carried(const Model& model, const Starts& starts, std::vector<int>& carried) {
+  if (starts.parameters.empty()) return {};
+  const auto& names = model.data().definition->parameter_names;
+  const std::size_t count = starts.values.size() / (model.coordinates().size() + starts.parameters.size());
+  std::vector<std::vector<double>> columns(names.size());
+  for (std::size_t row = 0; row < count; ++row) {
+    const Model own = model_of_start(model, starts, row);
+    for (std::size_t k = 0; k < names.size(); ++k) {
+      const double shared = model.data().parameters[k];
+      const double value = own.data().parameters[k];
+      if (columns[k].empty() &&
+          (value != shared || (row == 0 && std::ranges::count(starts.parameters, names[k]) != 0)))
+        columns[k].assign(count, shared);
+      if (!columns[k].empty()) columns[k][row] = value;
+    }
+  }
+  std::vector<double> values;
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    if (columns[k].empty()) continue;
+    if (names[k] == "actor.radius")
+      throw InputError("actor.radius cannot differ from start to start; run each value by itself");
+    carried.push_back(static_cast<int>(k));
+    values.insert(values.end(), columns[k].begin(), columns[k].end());
+  }
+  return values;
+}
+
+}  // namespace
+
+Model model_of_start(const Model& model, const Starts& starts, std::uint64_t start) {
+  const std::size_t columns = model.coordinates().size() + starts.parameters.size();
+  const double* value = &starts.values[(start + 1) * columns - starts.parameters.size()];
+  std::vector<Parameter> values;
+  values.reserve(starts.parameters.size());
+  for (const std::string& name : starts.parameters) values.push_back({name, *value++});
+  return model.with(values);
+}
 
 void check_options(const EnsembleOptions& options) {
   constexpr std::uint64_t most_samples = std::uint64_t{1} << 53;
@@ -36,44 +78,37 @@ void check_options(const EnsembleOptions& options) {
 StartSource::StartSource(const Model& model, const EnsembleOptions& options)
     : sampler_(model, options.seed, options.sampling), size_(options.samples) {
   check_options(options);
+  if (options.method == Method::rk43 && !model.is_actor_critic()) {
+    throw InputError("rk43 cannot see the errors of every plain ODE; choose bs3 or tsit5");
+  }
   if (!options.starts) return;
-  Starts starts = *options.starts;
-  check_starts(model, starts);
-  const auto& names = model.data().definition->parameter_names;
-  // A parameter that is defined by a carried one differs from start to start too.
-  std::vector<Parameter> values;
-  const std::size_t coordinates = model.coordinates().size();
-  const std::size_t columns = coordinates + starts.parameters.size();
+  const Starts& starts = *options.starts;
+  const std::size_t columns = model.coordinates().size() + starts.parameters.size();
   size_ = starts.values.size() / columns;
-  if (size_ == 0) throw InputError("there are no starts; give at least one");
-  const auto model_of = [&](std::size_t row) {
-    values.clear();
-    for (std::size_t k = 0; k < starts.parameters.size(); ++k) {
-      values.push_back({starts.parameters[k], starts.values[row * columns + coordinates + k]});
-    }
-    return model.with(values);
+  // Checking repairs what rounding did, so it works on a copy, piece by piece.
+  constexpr std::size_t piece = 1024;
+  const bool whole_rows = size_ > 0 && size_ * columns == starts.values.size();
+  const auto checked = [&](std::size_t first, std::size_t count) {
+    const auto values =
+        whole_rows ? std::span(starts.values).subspan(first * columns, count * columns) : starts.values;
+    Starts copy{{values.begin(), values.end()}, starts.parameters};
+    check_starts(model, copy, [&](std::size_t row) { return fmt::format("start {}", first + row + 1); });
+    return copy.values;
   };
-  std::vector<double> parameters;
-  for (std::size_t row = 0; row < size_ && !starts.parameters.empty(); ++row) {
-    const Model own = model_of(row);
-    parameters.insert(parameters.end(), own.data().parameters.begin(), own.data().parameters.end());
-  }
-  for (std::size_t k = 0; k < names.size() && !parameters.empty(); ++k) {
-    bool varies = std::ranges::count(starts.parameters, names[k]) != 0;
-    for (std::size_t row = 0; row < size_ && !varies; ++row)
-      varies = parameters[row * names.size() + k] != model.data().parameters[k];
-    if (varies && names[k] == "actor.radius")
-      throw InputError("actor.radius cannot differ from start to start; run each value by itself");
-    if (varies) carried_.push_back(static_cast<int>(k));
-  }
+  if (!whole_rows || !starts.parameters.empty()) checked(0, size_);
+  const std::vector<double> carried_values = find_carried(model, starts, carried_);
 
   const Dynamics dynamics(model);
-  rows_.resize(size_ * width());
-  for (std::size_t row = 0; row < size_; ++row) {
-    double* out = &rows_[row * width()];
-    dynamics.barrier_from_user(&starts.values[row * columns], out);
-    for (std::size_t k = 0; k < carried_.size(); ++k)
-      out[sampler_.dimension + k] = parameters[row * names.size() + carried_[k]];
+  reserve_large(rows_, size_ * width());
+  for (std::size_t first = 0; first < size_; first += piece) {
+    const std::vector<double> values = checked(first, std::min(piece, size_ - first));
+    rows_.resize((first + values.size() / columns) * width());
+    for (std::size_t row = first; row < first + values.size() / columns; ++row) {
+      double* out = &rows_[row * width()];
+      dynamics.barrier_from_user(&values[(row - first) * columns], out);
+      for (std::size_t k = 0; k < carried_.size(); ++k)
+        out[sampler_.dimension + k] = carried_values[k * size_ + row];
+    }
   }
 }
 

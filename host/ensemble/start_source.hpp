@@ -10,6 +10,9 @@ namespace acflow {
 /// Throws InputError for an option that no run can have.
 void check_options(const EnsembleOptions& options);
 
+/// The model with the parameter values that come with one of the starts.
+Model model_of_start(const Model& model, const Starts& starts, std::uint64_t start);
+
 class StartSource {
  public:
   /// Checks given starts, and converts them to barrier coordinates.

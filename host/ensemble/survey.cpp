@@ -52,7 +52,7 @@ class Surveyor {
     careful_.max_steps = light_steps;
     BasinsOptions actual = options_;
     actual.backend = engine_->backend();
-    fast_ = fast_stages(actual, careful_).front();
+    fast_ = fast_stages(first_model_, actual, careful_).front();
     fast_.max_steps = light_steps / 3;
     audited_ = source_.subsample(std::clamp<std::uint64_t>(source_.size() / 256, 16, 256));
     audit_starts_ = start_points(source_, audited_);

@@ -108,7 +108,11 @@ std::string processor_name() {
 }
 
 NativeModule::NativeModule(const std::string& source) {
-  const std::vector<std::string> command = compiler_command();
+  std::vector<std::string> command = compiler_command();
+  // Scheduling before registers are allocated overlaps the packs' long chains with their other work.
+  if (compiler_version(command.front()).find("Free Software Foundation") != std::string::npos) {
+    command.insert(command.begin() + 1, {"-fschedule-insns", "-fsched-pressure"});
+  }
   const std::string recipe =
       fmt::format("{}\n{}\n{}\n{}", fmt::join(command, "\n"), compiler_version(command.front()),
                   processor_fields({"cpu family", "model", "flags", "Features", "CPU part"}), source);

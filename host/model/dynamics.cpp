@@ -8,6 +8,9 @@ namespace {
 
 double damping(double natural) { return (1 - natural) * (1 + natural); }
 
+/// Several times as fast as std::tanh, and as accurate but for a few bits.
+double quick_tanh(double x) { return std::abs(x) < 0.125 ? std::tanh(x) : 1 - 2 / (1 + std::exp(2 * x)); }
+
 }  // namespace
 
 Dynamics::Dynamics(const Model& model) : model_(model), system_(&system_of(model)) {
@@ -15,6 +18,7 @@ Dynamics::Dynamics(const Model& model) : model_(model), system_(&system_of(model
   const std::vector<double> sizes = system_->sizes_tape(parameters);
   periods_ = Eigen::Map<const Vector>(sizes.data(), dimension());
   radius_ = sizes.back();
+  first_law_ = actors() + model.critic_size();
   rates_ = system_->rates_tape.bind(parameters);
   lift_ = system_->lift_tape.bind(parameters);
   scratch_.resize(dimension());
@@ -32,10 +36,19 @@ void Dynamics::barrier_from_user(const double* user, double* barrier) const {
 }
 
 void Dynamics::lift(const double* natural, double* user) const {
-  system_->lift_tape.evaluate(lift_, natural, user);
-  if (actors() == 0) return;
+  if (actors() == 0) return static_cast<void>(std::copy_n(natural, system_->lift.size(), user));
+  if (model_.is_reduced()) {
+    system_->lift_tape.evaluate(lift_, natural, user);
+  } else {
+    double rest = 1;
+    for (int i = 0; i < dimension(); ++i) {
+      user[i] = i < actors() ? radius_ * natural[i] : natural[i];
+      rest -= i < first_law_ ? 0 : natural[i];
+    }
+    user[dimension()] = rest;
+  }
   // Integration error must not show as a negative mass.
-  double* law = user + actors() + model_.critic_size();
+  double* law = user + first_law_;
   double* end = user + system_->lift.size();
   if (std::none_of(law, end, [](double mass) { return mass < 0; })) return;
   Eigen::Map<Vector> masses(law, end - law);
@@ -44,7 +57,7 @@ void Dynamics::lift(const double* natural, double* user) const {
 }
 
 void Dynamics::user_from_barrier(const double* barrier, double* user) const {
-  for (int i = 0; i < dimension(); ++i) scratch_[i] = i < actors() ? std::tanh(barrier[i]) : barrier[i];
+  for (int i = 0; i < dimension(); ++i) scratch_[i] = i < actors() ? quick_tanh(barrier[i]) : barrier[i];
   lift(scratch_.data(), user);
 }
 

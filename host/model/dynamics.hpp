@@ -4,7 +4,8 @@
 //   user     Model::coordinates(): theta, w and every mu; or a plain ODE's variables.
 //   natural  theta / R, w, and all but the last mu (no mu in a reduced system); or the variables, followed by
 //            the clock t if the equations use it. The system is autonomous in these coordinates.
-//   barrier  like natural, with artanh(theta / R) for the actor. A wall lies at infinity. Kernels use this form.
+//   barrier  like natural, with artanh(theta / R) for the actor. A wall lies at infinity. Kernels use this
+//   form.
 #pragma once
 
 #include "acflow/model.hpp"
@@ -41,17 +42,21 @@ class Dynamics {
   /// a - b, with each angle taken the short way round.
   [[nodiscard]] Vector difference(const Vector& a, const Vector& b) const;
 
-  /// The velocity in barrier coordinates, as a function of the natural state. For the actor it is eta_a G / R.
+  /// The velocity in barrier coordinates, as a function of the natural state. For the actor it is eta_a G /
+  /// R.
   [[nodiscard]] Vector rates(const Vector& natural) const;
   /// The derivative of rates() by the natural state.
   [[nodiscard]] Matrix rates_jacobian(const Vector& natural) const;
-  /// The velocity in natural coordinates, and its derivative. At an equilibrium, these are the eigenvalues to report.
+  /// The velocity in natural coordinates, and its derivative. At an equilibrium, these are the eigenvalues to
+  /// report.
   [[nodiscard]] Vector field(const Vector& natural) const;
   [[nodiscard]] Matrix jacobian(const Vector& natural) const;
   /// field() at many points, a row each.
   [[nodiscard]] Matrix field_many(const Matrix& natural) const;
   /// The velocity in barrier coordinates as a function of the barrier state, and its derivative.
-  [[nodiscard]] Vector barrier_field(const Vector& barrier) const { return rates(natural_from_barrier(barrier)); }
+  [[nodiscard]] Vector barrier_field(const Vector& barrier) const {
+    return rates(natural_from_barrier(barrier));
+  }
   [[nodiscard]] Matrix barrier_jacobian(const Vector& barrier) const;
 
  private:
@@ -60,6 +65,7 @@ class Dynamics {
   Model model_;
   const System* system_;
   double radius_ = 1;
+  int first_law_ = 0;
   Vector periods_;
   mutable Tape::Workspace rates_, lift_, slopes_;
   mutable std::vector<double> scratch_;

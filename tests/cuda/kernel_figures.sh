@@ -2,7 +2,7 @@
 # Compiles every kind of GPU kernel, and prints its static figures from the disassembly. It needs cuobjdump and
 # nvdisasm, and no GPU. It fails if a single-precision kernel has a double-precision instruction anywhere.
 #
-#   tests/cuda/kernel_figures.sh [PATTERN [ARCHITECTURE...]]      such as: hub-spoke,bs3 90
+#   tests/cuda/kernel_figures.sh [PATTERN [ARCHITECTURE...]]      such as: hub-spoke,rk43 90
 #
 # The round loop is the longest backward branch of acflow_advance, and the step loop is the longest one inside it
 # that holds no vote and no atomic. Every instruction in a loop counts once, whichever branch it is on, and a

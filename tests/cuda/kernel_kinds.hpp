@@ -29,20 +29,20 @@ inline std::vector<KernelKind> kernel_kinds() {
       "a)",
       1, 2, "[parameters]\na = 1.5\n");
   const Model dense = random_model({.states = 32, .actions = 4, .actor_size = 8, .critic_size = 8});
-  return {{"hub-spoke", hub, bs3, single},
+  return {{"hub-spoke", hub, rk43, single},
           {"hub-spoke", hub, tsit5, single},
           {"hub-spoke", hub, rk4, single},
           {"hub-spoke", hub, rosenbrock, single},
           {"hub-spoke", hub, tsit5, twice},
           {"hub-spoke", hub, dop853, twice},
           {"hub-spoke", hub, rosenbrock, twice},
-          {"hub-spoke-reduced", hub.reduced(), bs3, single},
-          {"tabular", example("tabular"), bs3, single},
+          {"hub-spoke-reduced", hub.reduced(), rk43, single},
+          {"tabular", example("tabular"), rk43, single},
           {"pendulum", example("ode/pendulum"), tsit5, single},
           {"lorenz-carried", lorenz(), tsit5, single, {0}},
           {"all-functions", functions, dop853, single},
           {"all-functions", functions, rosenbrock, twice},
-          {"dense-32", dense, bs3, single},
+          {"dense-32", dense, rk43, single},
           {"dense-48-tables", random_model({.states = 48}), rosenbrock, twice}};
 }
 

@@ -25,8 +25,9 @@ TEST(Nvrtc, ExamplesKeepTheirStateInRegistersInExplicitSinglePrecision) {
   int compiled = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator("examples")) {
     if (file.path().extension() != ".toml") continue;
-    for (const Method method : {Method::bs3, Method::tsit5}) {
-      const KernelKind kind{file.path(), Model::load(file.path()), method, Precision::float32};
+    const Model model = Model::load(file.path());
+    for (const Method method : {model.is_actor_critic() ? Method::rk43 : Method::bs3, Method::tsit5}) {
+      const KernelKind kind{file.path(), model, method, Precision::float32};
       const GpuBuild build = compile_for_gpu(kind.source().text, 90);
       EXPECT_TRUE(build.image.starts_with("\177ELF"));
       EXPECT_THAT(build.log,

@@ -69,6 +69,7 @@ void expect_order(int order, int steps) {
 
 TEST(Order, Bs3) { expect_order<kernels::Bs3<double>>(3, 100); }
 TEST(Order, Rk4) { expect_order<kernels::Rk4<double>>(4, 100); }
+TEST(Order, Rk43) { expect_order<kernels::Rk43<double>>(4, 100); }
 TEST(Order, Tsit5) { expect_order<kernels::Tsit5<double>>(5, 160); }
 TEST(Order, Dop853) { expect_order<kernels::Dop853<double>>(8, 14); }
 TEST(Order, Rosenbrock) { expect_order<kernels::Rosenbrock<double>>(3, 200); }
