@@ -55,10 +55,12 @@ std::string to_text(const BasinsResult& result) {
   const std::size_t others = result.attractors.size() - attracting;
   std::string text =
       result.partial ? "PARTIAL RESULT: the run was stopped, and only the finished starts count.\n" : "";
-  text += fmt::format("{}: {}{} from {}\n\n", printable(io::model_words(model)),
-                      io::counted(attracting, "attractor"),
-                      others > 0 ? " and " + io::counted(others, "other limit set") : "",
-                      io::counted(result.samples, "start"));
+  text += fmt::format(
+      "{}: {}{} from {}{}\n\n", printable(io::model_words(model)), io::counted(attracting, "attractor"),
+      others > 0 ? " and " + io::counted(others, "other limit set") : "",
+      io::counted(result.samples, "start"),
+      result.unreached.empty() ? ""
+                               : fmt::format("; {} more that no start reached", result.unreached.size()));
   double widest = 0;
   for (const Attractor& each : result.attractors)
     widest = std::max(widest, each.interval.high - each.interval.low);

@@ -7,6 +7,7 @@
 #include "acflow/files.hpp"
 #include "acflow/output.hpp"
 #include "acflow/sweep.hpp"
+#include "io/basins_csv.hpp"
 #include "io/json.hpp"
 #include "io/labels.hpp"
 #include "io/words.hpp"
@@ -48,34 +49,11 @@ io::Json json_threshold(const Threshold& threshold) {
           {"description", threshold.description}};
 }
 
-std::string csv_number(const std::optional<double>& value) { return value ? fmt::format("{}", *value) : ""; }
-
 std::string sweep_rows(const SweepResult& result, std::size_t index) {
   const SweepPoint& point = result.points[index];
-  const Model& model = result.run.model;
   std::string lead = std::to_string(index);
   for (const Parameter& parameter : point.parameters) lead += fmt::format(",{}", parameter.value);
-  lead += fmt::format(",{},{}", point.regime, point.samples);
-
-  std::string rows;
-  const auto add_set = [&](const LimitSet& set, std::uint64_t count, double fraction, Range interval) {
-    rows += fmt::format("{},{},{},{},{},{},{},{},{}", lead, set.id, to_string(set.kind), set.stable, count,
-                        fraction, interval.low, interval.high, csv_number(set.period));
-    if (model.is_actor_critic()) rows += fmt::format(",{},{}", set.mean_reward, set.entropy);
-    rows += fmt::format(",{},{},{}\n", fmt::join(set.state, ","), fmt::join(set.lower, ","),
-                        fmt::join(set.upper, ","));
-  };
-  for (const Attractor& each : point.attractors) add_set(each, each.count, each.fraction, each.interval);
-  for (const LimitSet& each : point.unreached) {
-    const double undecided = static_cast<double>(point.undecided) / static_cast<double>(point.samples);
-    add_set(each, 0, 0, {0, std::min(1.0, point.missed_basin_bound + undecided)});
-  }
-  const std::string empty(3 + (model.is_actor_critic() ? 2 : 0) + 3 * model.coordinates().size(), ',');
-  for (const auto& [label, count] : io::unsettled_counts(point)) {
-    rows += fmt::format("{},{},{},,{},{}{}\n", lead, label, io::label_words(label), count,
-                        static_cast<double>(count) / static_cast<double>(point.samples), empty);
-  }
-  return rows;
+  return io::basins_rows(result.run.model, point, fmt::format("{},{},", lead, point.regime));
 }
 
 /// A row for each point, and a column for each attractor.
@@ -231,17 +209,11 @@ std::string to_json(const SweepResult& result) {
 }
 
 std::string to_csv(const SweepResult& result) {
-  const Model& model = result.run.model;
-  std::vector<std::string> fixed = {"regime", "samples",  "id",           "kind",          "stable",
-                                    "count",  "fraction", "fraction_low", "fraction_high", "period"};
-  if (model.is_actor_critic()) fixed.insert(fixed.end(), {"mean_reward", "entropy"});
   io::CsvHeader header;
   header.add_fixed("point");
   for (const SweepAxis& axis : result.axes) header.add(axis.parameter);
-  for (const std::string& name : fixed) header.add_fixed(name);
-  for (const char* suffix : {"", "_lower", "_upper"}) {
-    for (const std::string& name : model.coordinates()) header.add(name + suffix);
-  }
+  header.add_fixed("regime");
+  io::add_basins_columns(header, result.run.model);
   return header.str() +
          joined_pieces(result.points.size(), "", [&](std::size_t i) { return sweep_rows(result, i); });
 }

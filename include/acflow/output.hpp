@@ -15,6 +15,9 @@ std::string to_json(const BasinsResult& result);
 std::string to_json(const IntegrateResult& result);
 std::string to_json(const CompareResult& result);
 
+/// A row for each limit set, and one for each kind of start that reached none.
+std::string to_csv(const BasinsResult& result);
+
 /// For people to read. RunRecord::notes are left to the caller.
 std::string to_text(const BasinsResult& result);
 std::string to_text(const IntegrateResult& result);

@@ -58,5 +58,7 @@ struct BasinsWithShocks : BasinsResult {
 /// Those of the basins, and each attractor's shock.
 std::string to_json(const BasinsWithShocks& result);
 std::string to_text(const BasinsWithShocks& result);
+/// The table of the basins would leave the shocks out.
+std::string to_csv(const BasinsWithShocks& result) = delete;
 
 }  // namespace acflow

@@ -75,6 +75,14 @@ TEST(BasinsCommand, JsonRepeatsTheRunAndAgreesWithTheLabels) {
   EXPECT_THAT(shell.read("labels.csv"), StartsWith("label\n"));
 }
 
+TEST(BasinsCommand, CsvHasARowForEachAttractor) {
+  const Shell shell;
+  ASSERT_EQ(shell.run("acflow basins examples/hub-spoke.toml --start=1,0,1,0,0,0,0 --out basins.csv").status,
+            0);
+  EXPECT_EQ(shell.run("cut -d, -f2,3,5,6 basins.csv").out,
+            "id,kind,count,fraction\n2,equilibrium,1,1\n0,equilibrium,0,0\n1,equilibrium,0,0\n");
+}
+
 TEST(BasinsCommand, LabelsOnStandardOutputStandAlone) {
   const Finished run = Shell().run(
       "acflow basins examples/two-audiences.toml --start -0.5,0,0.5,0.5 --start=0.5,0,0.5,0.5 --labels -");
