@@ -25,7 +25,7 @@ constexpr std::size_t most_edges = 48;
 Tracer::Settings tracer_settings(const Dynamics& dynamics, const EquilibriumSearch& search) {
   Tracer::Settings settings{.scales = natural_scales(dynamics)};
   double fastest = 0;
-  double slowest = std::numeric_limits<double>::infinity();
+  std::vector<double> slowest;
   double critic = 0;
   for (const FoundEquilibrium& found : search.found) {
     critic = std::max(
@@ -35,9 +35,13 @@ Tracer::Settings tracer_settings(const Dynamics& dynamics, const EquilibriumSear
       fastest = std::max(fastest, std::abs(value));
       if (value != 0.0) own_slowest = std::min(own_slowest, std::abs(value));
     }
-    slowest = std::min(slowest, own_slowest);
+    slowest.push_back(own_slowest);
   }
-  settings.stiff = fastest > 5000 * slowest;
+  // A stiff step costs more the larger the model is, so one slow equilibrium decides only if it is extreme.
+  std::ranges::sort(slowest);
+  settings.stiff = !slowest.empty() &&
+                   (fastest > 1e7 * slowest.front() ||
+                    fastest > 5000 * std::max(1.0, dynamics.dimension() / 8.0) * slowest[slowest.size() / 2]);
   settings.scales.head(dynamics.actors()).setOnes();
   if (critic > 1)
     settings.scales.segment(dynamics.actors(), dynamics.model().critic_size()).setConstant(critic);
