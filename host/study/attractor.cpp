@@ -60,7 +60,7 @@ struct OrbitBranch {
 
 class SkeletonBuilder {
  public:
-  SkeletonBuilder(Tracer& tracer, Labeller& labeller, const EquilibriumSearch& search)
+  SkeletonBuilder(Tracer& tracer, Labeller* labeller, const EquilibriumSearch& search)
       : tracer_(tracer),
         dynamics_(tracer.dynamics()),
         labeller_(labeller),
@@ -101,7 +101,7 @@ class SkeletonBuilder {
           most_edges, tracks.size()));
       tracks.resize(most_edges);
     }
-    track_edges(tracer_, labeller_, tracks,
+    track_edges(tracer_, *labeller_, tracks,
                 [&](std::size_t track, const Vector& point) -> std::optional<int> {
                   const auto saddle = rest_near(point, 0.1);
                   return saddle && saddle != sources[track] && nodes_.unstable_within(*saddle, point) > 0
@@ -275,7 +275,8 @@ class SkeletonBuilder {
     // The labeller would have to discover each limit on a wall anew, and most are known here already.
     std::vector<OrbitBranch*> open;
     for (OrbitBranch& branch : branches) {
-      if (face_of(dynamics_, branch.departure.point) != Face(dynamics_.actors())) open.push_back(&branch);
+      if (labeller_ == nullptr || face_of(dynamics_, branch.departure.point) != Face(dynamics_.actors()))
+        open.push_back(&branch);
     }
     extend(open, most_orbit_points / 4, [&](OrbitBranch& branch) {
       branch.to = settled_at(branch.trail).value_or(label_undecided);
@@ -373,7 +374,7 @@ class SkeletonBuilder {
 
   Tracer& tracer_;
   const Dynamics& dynamics_;
-  Labeller& labeller_;
+  Labeller* labeller_;
   LimitNodes nodes_;
   bool has_sets_ = false;
   std::vector<double> clearances_;
@@ -399,14 +400,14 @@ GlobalAttractor trace_skeleton(const Model& model, const EquilibriumSearch& sear
   careful.progress = nullptr;
   careful.precision = Precision::float64;
   careful.tolerance = options.tolerance.value_or(Tracer::default_tolerance);
-  Labeller labeller(model, careful);
+  const auto labeller = detail.only_equilibria ? nullptr : std::make_unique<Labeller>(model, careful);
   const Dynamics dynamics(model);
   Tracer::Settings settings = tracer_settings(dynamics, search);
   settings.resolution = detail.resolution;
   settings.max_time = options.max_time;
   Tracer tracer(model, careful, settings);
 
-  SkeletonBuilder builder(tracer, labeller, search);
+  SkeletonBuilder builder(tracer, labeller.get(), search);
   Starts starts = options.starts ? *options.starts
                                  : sample_starts(model, options.samples, options.seed, options.sampling);
   if (options.starts) check_starts(model, starts);
@@ -414,7 +415,7 @@ GlobalAttractor trace_skeleton(const Model& model, const EquilibriumSearch& sear
     throw InputError("attractor takes no parameters with its starts; use --set");
   builder.explore(starts);
   if (!dynamics.has_clock()) builder.trace_manifolds(options.fan);
-  if (!dynamics.has_clock() && detail.edges) builder.trace_edges();
+  if (!dynamics.has_clock() && detail.edges && labeller) builder.trace_edges();
 
   GlobalAttractor result{.run = host_record(model, options.seed), .search = search.coverage};
   if (!options.starts) result.run.sampling = options.sampling;

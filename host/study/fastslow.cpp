@@ -6,6 +6,7 @@
 
 #include "acflow/error.hpp"
 #include "model/starts.hpp"
+#include "model/system.hpp"
 #include "study/reduction.hpp"
 #include "study/skeleton.hpp"
 #include "support/stopwatch.hpp"
@@ -47,6 +48,9 @@ void check_fastslow_options(const Model& model, const FastSlowOptions& options) 
   }
 }
 
+/// Whether the field costs several times what a model of five states does. Stiff runs grow with its square.
+bool is_costly(const Model& model) { return system_of(model).rates_tape.cost() > 1000; }
+
 /// Powers of ten around the timescale at which the law is as slow as the learning.
 std::vector<double> default_timescales(const Model& model, const EquilibriumSearch& reduced) {
   double learning = 0;
@@ -56,6 +60,7 @@ std::vector<double> default_timescales(const Model& model, const EquilibriumSear
   }
   const double ratio = learning > 0 ? mixing_rate(model, {State(model.coordinates().size())}) / learning : 1;
   const double unit = std::pow(10.0, std::trunc(std::log10(ratio)));
+  if (is_costly(model)) return {unit / 100, unit / 10, unit, 10 * unit};
   return {unit / 1000, unit / 100, unit / 10, 3 * unit / 10, unit, 3 * unit, 10 * unit};
 }
 
@@ -109,6 +114,7 @@ class FastSlowStudy {
                                   {.threads = options.threads, .seed = options.seed, .stop = options.stop})),
         reduced_{{model}} {
     ensemble_.keep_labels = true;
+    if (options.samples == 0) ensemble_.samples = is_costly(model) ? 512 : 4096;
     // So few starts take less time in the kernel that the orbits need anyway than another takes to compile.
     if (options.samples <= 8192 && options.precision == Precision::automatic && !options.tolerance) {
       ensemble_.precision = Precision::float64;
@@ -117,7 +123,7 @@ class FastSlowStudy {
     ensemble_.progress = nullptr;
     ensemble_.cluster = nullptr;
     // Drawn here, so that both systems get the same actors and critics.
-    ensemble_.starts = sample_starts(model, options.samples, options.seed, options.sampling);
+    ensemble_.starts = sample_starts(model, ensemble_.samples, options.seed, options.sampling);
     if (options_.starts) {
       check_starts(model, *options_.starts);
     } else {
@@ -143,13 +149,18 @@ class FastSlowStudy {
     std::ranges::sort(timescales);
     timescales.erase(std::unique(timescales.begin(), timescales.end()), timescales.end());
 
-    const GlobalAttractor lifted = skeleton(model_.reduced(), search_, 48, 4e-5);
+    const GlobalAttractor lifted = skeleton(model_.reduced(), search_, 48, {.resolution = 4e-5});
     for (const double timescale : timescales) {
       if (options_.progress) options_.progress({"timescales", result.timescales.size(), timescales.size()});
       TimescaleComparison row = compare_at(timescale, timescale == result.timescale ? &result.run : nullptr);
       seconds_.compile += tracking.measure(row);
       const Model exact = at_timescale(model_, timescale);
-      row.attractor_distance = one_sided_distance(skeleton(exact, exact_search(exact), 3, 4e-3), lifted);
+      const bool at_rest = search_.coverage.all_faces && row.undecided_fraction == 0 &&
+                           std::ranges::all_of(row.attractors, [](const AttractorShare& share) {
+                             return !share.attractor.eigenvalues.empty();
+                           });
+      const SkeletonDetail coarse{.resolution = 4e-3, .edges = false, .only_equilibria = at_rest};
+      row.attractor_distance = one_sided_distance(skeleton(exact, exact_search(exact), 3, coarse), lifted);
       if (!result.timescales.empty() && result.timescales.back().tracking_error > no_error) {
         const TimescaleComparison& last = result.timescales.back();
         row.order = std::log(row.tracking_error / last.tracking_error) / std::log(timescale / last.timescale);
@@ -199,10 +210,10 @@ class FastSlowStudy {
   /// The reduced attractor is traced more densely, so that the gaps between its orbits add little to
   /// distances.
   GlobalAttractor skeleton(const Model& model, const EquilibriumSearch& search, int density,
-                           double resolution) {
+                           const SkeletonDetail& detail) {
     AttractorOptions options;
     static_cast<RunOptions&>(options) = options_;
-    options.tolerance.reset();
+    options.tolerance = detail.resolution / 4000;
     options.seed = options_.seed;
     options.samples = 64;
     options.max_time = options_.max_time;
@@ -210,8 +221,7 @@ class FastSlowStudy {
         std::ranges::count_if(search_.found, [](const auto& found) { return found.unstable_directions > 1; });
     options.fan = std::max(2, 4 * density / std::max(1, static_cast<int>(surfaces)));
     if (surfaces == 0) options.fan = 8;
-    GlobalAttractor result =
-        trace_skeleton(model, search, options, {.resolution = resolution, .edges = model.is_reduced()});
+    GlobalAttractor result = trace_skeleton(model, search, options, detail);
     seconds_.compile += result.run.seconds.compile;
     return result;
   }

@@ -8,11 +8,12 @@
 
 namespace acflow {
 
-LimitNodes::LimitNodes(const Tracer& tracer, Labeller& labeller,
+LimitNodes::LimitNodes(const Tracer& tracer, Labeller* labeller,
                        const std::vector<FoundEquilibrium>& equilibria)
     : tracer_(tracer), labeller_(labeller), scales_(natural_scales(tracer.dynamics())) {
   add_equilibria(equilibria);
-  for (const LimitSet& set : labeller.limit_sets()) ids_.push_back(id_of(set));
+  if (labeller == nullptr) return;
+  for (const LimitSet& set : labeller->limit_sets()) ids_.push_back(id_of(set));
 }
 
 int LimitNodes::add_equilibria(const std::vector<FoundEquilibrium>& found) {
@@ -27,10 +28,12 @@ int LimitNodes::add_equilibria(const std::vector<FoundEquilibrium>& found) {
 }
 
 std::vector<int> LimitNodes::limits_of(std::span<const double> starts) {
-  if (starts.empty()) return {};
-  std::vector<int> limits = labeller_.label(starts);
+  if (starts.empty() || labeller_ == nullptr) {
+    return std::vector<int>(starts.size() / tracer_.dynamics().model().coordinates().size(), label_undecided);
+  }
+  std::vector<int> limits = labeller_->label(starts);
   if (std::ranges::max(limits) >= std::ssize(ids_)) {
-    const std::vector<LimitSet> sets = labeller_.limit_sets();
+    const std::vector<LimitSet> sets = labeller_->limit_sets();
     while (ids_.size() < sets.size()) ids_.push_back(id_of(sets[ids_.size()]));
   }
   for (int& limit : limits) limit = limit < 0 ? limit : ids_[limit];

@@ -20,7 +20,8 @@ struct LimitNode {
 
 class LimitNodes {
  public:
-  LimitNodes(const Tracer& tracer, Labeller& labeller, const std::vector<FoundEquilibrium>& equilibria);
+  /// Without a labeller, every start is undecided.
+  LimitNodes(const Tracer& tracer, Labeller* labeller, const std::vector<FoundEquilibrium>& equilibria);
 
   [[nodiscard]] int size() const { return static_cast<int>(nodes_.size()); }
   const LimitNode& operator[](int id) const { return nodes_[id]; }
@@ -48,7 +49,7 @@ class LimitNodes {
   int id_of_rest(const LimitSet& set);
 
   const Tracer& tracer_;
-  Labeller& labeller_;
+  Labeller* labeller_;
   Vector scales_;
   std::vector<LimitNode> nodes_;
   /// For each of the labeller's limit sets.

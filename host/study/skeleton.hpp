@@ -11,6 +11,8 @@ struct SkeletonDetail {
   double resolution = 5e-4;
   /// Whether to follow basin boundaries too.
   bool edges = true;
+  /// The caller knows that the search holds all attractors, so none need be looked for. It rules out `edges`.
+  bool only_equilibria = false;
 };
 
 GlobalAttractor trace_skeleton(const Model& model, const EquilibriumSearch& search,

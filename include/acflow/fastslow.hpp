@@ -8,7 +8,8 @@ namespace acflow {
 /// A timescale is chain.timescale, or 1 / closure.rate. `samples` starts give the basin fractions; `starts`,
 /// if given, are the ones that are tracked.
 struct FastSlowOptions : EnsembleOptions {
-  FastSlowOptions() { samples = 4096; }
+  /// 0 samples means 4096, or 512 for a large model.
+  FastSlowOptions() { samples = 0; }
   /// Empty: the model's own, and a range around it that reaches well into the fast regime.
   std::vector<double> timescales;
   /// The tracking error is measured up to this time.
