@@ -149,7 +149,9 @@ class FastSlowStudy {
     std::ranges::sort(timescales);
     timescales.erase(std::unique(timescales.begin(), timescales.end()), timescales.end());
 
-    const GlobalAttractor lifted = skeleton(model_.reduced(), search_, 48, {.resolution = 4e-5});
+    const GlobalAttractor lifted =
+        is_costly(model_) ? skeleton(model_.reduced(), search_, 8, {.resolution = 1e-3, .edges = false})
+                          : skeleton(model_.reduced(), search_, 48, {.resolution = 4e-5});
     for (const double timescale : timescales) {
       if (options_.progress) options_.progress({"timescales", result.timescales.size(), timescales.size()});
       TimescaleComparison row = compare_at(timescale, timescale == result.timescale ? &result.run : nullptr);
