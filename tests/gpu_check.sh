@@ -5,7 +5,7 @@
 #   tests/gpu_check.sh --bundle     only builds it: copy that folder to the machine with the GPU
 #   gpu-check/gpu_check.sh          runs it there; it needs the driver and NVRTC, but no compiler and no network
 #
-#   --only correct|sanitize|fast    one part; may be given again
+#   --only PART                     correct, sanitize, fast or large; may be given again
 #   --small                         small sizes, for a first look
 #   --backend cpu                   tries the check itself out without a GPU
 #
@@ -20,12 +20,12 @@ while (($# > 0)); do
     "--bundle "*) only_bundle=true ;;
     "--small "*) export ACFLOW_CHECK_SMALL=1 ;;
     "--backend cuda" | "--backend cpu") backend=$2 && shift ;;
-    "--only correct" | "--only sanitize" | "--only fast") parts+=("$2") && shift ;;
+    "--only correct" | "--only sanitize" | "--only fast" | "--only large") parts+=("$2") && shift ;;
     *) sed -n '2,/^set/s/^# \?//p' "$0" >&2 && exit 2 ;;
   esac
   shift
 done
-((${#parts[@]} > 0)) || parts=(correct sanitize fast)
+((${#parts[@]} > 0)) || parts=(correct sanitize fast large)
 
 make_bundle() {
   source cmake/packages.sh
@@ -56,7 +56,7 @@ cd "$here"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export ACFLOW_CHECK_BACKEND=$backend ACFLOW_CACHE=${ACFLOW_CACHE:-$scratch}
-# Only for the bundle's own programs: Python and the sanitizer keep the machine's libraries.
+# Only for the bundle's own programs: Python keeps the machine's libraries.
 bundled=(env "LD_LIBRARY_PATH=$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
 size() { if [[ -v ACFLOW_CHECK_SMALL ]]; then echo "$2"; else echo "$1"; fi; }
 
@@ -64,8 +64,11 @@ correct() {
   # The tests of the cuda engine itself have no counterpart on the CPU.
   local filter='*'
   if [[ $backend == cpu ]]; then filter='*Check*'; fi
-  "${bundled[@]}" bin/test_gpu --gtest_brief=1 --gtest_filter="$filter"
+  "${bundled[@]}" bin/test_gpu --gtest_brief=1 --gtest_filter="$filter-*DenseTabular*"
 }
+
+# It comes last, since it may take minutes.
+large() { "${bundled[@]}" bin/test_gpu --gtest_brief=1 --gtest_filter='*DenseTabular*'; }
 
 sanitize() {
   local sanitizer tool status=0
@@ -75,8 +78,8 @@ sanitize() {
     return
   fi
   for tool in memcheck racecheck; do
-    "$sanitizer" --tool "$tool" --target-processes all --error-exitcode 1 \
-      "${bundled[@]}" bin/test_gpu --gtest_brief=1 --gtest_filter='*Cuda*-*Stops*' || status=1
+    "${bundled[@]}" "$sanitizer" --tool "$tool" --error-exitcode 1 \
+      bin/test_gpu --gtest_brief=1 --gtest_filter='*Cuda*-*Stops*' || status=1
   done
   return "$status"
 }
@@ -109,6 +112,7 @@ for part in "${parts[@]}"; do
     correct) correct ;;
     sanitize) sanitize ;;
     fast) fast ;;
+    large) large ;;
   esac || { outcome=FAILED && status=1; }
   summary+=("$part: $outcome")
 done

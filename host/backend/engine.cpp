@@ -30,7 +30,12 @@ std::unique_ptr<Engine> prepared_engine(Backend backend, const EngineRequest& re
 /// goes by the machine's cores and not by RunOptions::threads, on which no label may depend.
 bool worth_a_gpu(const EngineRequest& request) {
   constexpr double start_up_seconds = 0.5;
-  const std::size_t cost = system_of(request.model).rates_tape.cost();
+  const System& system = system_of(request.model);
+  // The stiff method's factors outgrow a GPU thread long before they outgrow a core. A large system may turn
+  // out to be stiff after this choice is made.
+  const bool stiff = !request.stages.empty() && request.stages.front().method == Method::rosenbrock;
+  if (system.dimension > (stiff ? 24 : 64)) return false;
+  const std::size_t cost = system.rates_tape.cost();
   const double cores = std::max(1U, std::thread::hardware_concurrency());
   // A large system is slow to compile, and the few long trajectories that plan a run are slow on GPU threads.
   const double least_starts = cost > 4000 ? 1e5 * cores : 8192;

@@ -1,6 +1,7 @@
 // The cuda backend on machines of many kinds, sound and faulty.
 #include "../gpu/wells.hpp"
 #include "emulator.hpp"
+#include "random_model.hpp"
 #include "refusal.hpp"
 
 namespace acflow::testing {
@@ -79,6 +80,9 @@ TEST_F(Machines, BatchesFitTheFreeMemoryAndShrinkIfItIsGone) {
 TEST_F(Machines, AutomaticTakesTheGpuOnlyForLargeWork) {
   machine() = {};
   EXPECT_EQ(automatic(1000), Backend::cpu);
+  const Stage stiff{.method = Method::rosenbrock};
+  const EngineRequest request{.model = random_model({.states = 48}), .workload = large, .stages = {stiff}};
+  EXPECT_EQ(make_engine(request, notes)->backend(), Backend::cpu);
   EXPECT_EQ(machine().calls, 0);
   EXPECT_EQ(automatic(large), Backend::cuda);
   EXPECT_THAT(notes, IsEmpty());

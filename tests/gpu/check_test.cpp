@@ -80,8 +80,6 @@ std::vector<Case> cases() {
   all.push_back({"hub_spoke_critic_from_0", [] { return example("hub-spoke").with_region("w", {0, 0}); }});
   all.push_back({"hub_spoke_reduced", [] { return example("hub-spoke").reduced(); }});
   all.push_back(
-      {"dense_tabular", [] { return random_model({.states = 20, .actions = 3, .tabular = true}); }});
-  all.push_back(
       {"near_and_on_walls",
        [] { return example("two-audiences"); },
        {0.999999999999, 0.4683105308335, 0.75, 0.25, 0, 300, 0.5, 0.5, 1, 0, 0.5, 0.5, -0.8, 0, 0.5, 0.5}});
@@ -143,6 +141,28 @@ INSTANTIATE_TEST_SUITE_P(Models, CheckCase,
                                name, [](char c) { return std::isalnum(c) == 0; }, '_');
                            return name;
                          });
+
+// The reference's basins would take minutes here, so only its states are compared. The explicit method is
+// named because the stiff one is impractical on a GPU at this size.
+TEST_F(Check, ADenseTabularChainSettlesOnOneSetOfEquilibria) {
+  const Model model =
+      random_model({.seed = 1, .states = 20, .actions = 3, .tabular = true, .reward_scale = 1});
+  IntegrateOptions flow{drawn(32), 10};
+  flow.method = Method::tsit5;
+  IntegrateOptions slow = flow;
+  slow.backend = Backend::reference;
+  const std::vector<double> truth = integrate(model, slow).states;
+  for (const Precision precision : {Precision::float32, Precision::float64}) {
+    flow.precision = precision;
+    EXPECT_THAT(integrate(model, flow).states, ::testing::Pointwise(::testing::DoubleNear(1e-4), truth));
+  }
+  BasinsOptions options = drawn(scaled(256, 32));
+  options.method = Method::tsit5;
+  const BasinsResult result = basins(model, options);
+  ASSERT_EQ(result.attractors.size(), 1U);
+  EXPECT_EQ(result.attractors[0].kind, Kind::equilibrium_set);
+  EXPECT_EQ(result.attractors[0].count, result.samples);
+}
 
 TEST_F(Check, EnsemblesOfAwkwardSizesGetTheReferencesLabels) {
   BasinsOptions slow = drawn(4096, true);

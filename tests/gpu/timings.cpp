@@ -165,9 +165,6 @@ void print_table(double plain_rate, double diffrax_rate) {
   row("a stiff chain: hub-spoke at delta = 1e-6", "", [&] { return settled_rate(hub.with("delta", 1e-6)); });
   row("a cycle: fatigue-cycle", "", [] { return settled_rate(example("fatigue-cycle")); });
   row("a tabular model: tabular", "", [] { return settled_rate(example("tabular")); });
-  row("a dense model: 32 states, 4 actions, 8 and 8 features", "", [] {
-    return settled_rate(random_model({.states = 32, .actions = 4, .actor_size = 8, .critic_size = 8}));
-  });
   row("1000 starts of hub-spoke", "", [&] {
     return fmt::format("{:.3g} s, and {:.3g} s once a process to start the backend",
                        seconds_of(run_basins(hub, 1000).run), start_up_seconds);
@@ -177,6 +174,9 @@ void print_table(double plain_rate, double diffrax_rate) {
     options.samples = 1000;
     const RunRecord run = basins(hub, options).run;
     return fmt::format("{:.3g} s on {}", seconds_of(run), to_string(run.backend));
+  });
+  row("a dense model: 32 states, 4 actions, 8 and 8 features", "", [] {
+    return settled_rate(random_model({.states = 32, .actions = 4, .actor_size = 8, .critic_size = 8}));
   });
 }
 
