@@ -60,7 +60,7 @@ std::vector<double> default_timescales(const Model& model, const EquilibriumSear
   }
   const double ratio = learning > 0 ? mixing_rate(model, {State(model.coordinates().size())}) / learning : 1;
   const double unit = std::pow(10.0, std::trunc(std::log10(ratio)));
-  if (is_costly(model)) return {unit / 100, unit / 10, unit, 10 * unit};
+  if (is_costly(model)) return {unit / 10, 3 * unit / 10, unit, 3 * unit};
   return {unit / 1000, unit / 100, unit / 10, 3 * unit / 10, unit, 3 * unit, 10 * unit};
 }
 
