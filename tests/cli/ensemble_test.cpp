@@ -111,7 +111,7 @@ TEST(BasinsCommand, CtrlCPrintsAPartialResultAndReplacesNoFile) {
 
 TEST(BasinsCommand, AKilledRunResumesOnOtherThreadsToTheSameCounts) {
   const Shell shell;
-  const std::string words = "basins examples/hub-spoke.toml -n 2e7 --backend cpu ";
+  const std::string words = "basins examples/hub-spoke.toml -n 1e7 --backend cpu ";
   EXPECT_EQ(
       shell
           .run(after_progress("acflow " + words + "--threads 1 --checkpoint run.checkpoint", "kill -KILL $!"))

@@ -70,14 +70,14 @@ TEST_F(Mpirun, RanksWithDifferentCommandsAreRefused) {
 }
 
 TEST_F(Mpirun, AJobWithAKilledRankEndsAndResumesOnOtherRanks) {
-  const std::string words = "basins examples/hub-spoke.toml -n 3e7 --backend cpu";
+  const std::string words = "basins examples/hub-spoke.toml -n 1e7 --backend cpu";
   const Finished killed =
       shell_.run(after_progress(mpirun + "-n 2 sh -c 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec acflow " +
                                     words + " --threads 1 --checkpoint run.checkpoint'",
-                                "kill -KILL $(cat pid1)"));
+                                "kill -KILL $(cat pid1)", "$(cat pid0)"));
   EXPECT_EQ(killed.status, 128 + 9);
   const std::string unbroken = shell_.run("acflow " + words + only_counts).out;
-  ASSERT_THAT(unbroken, HasSubstr("30000000"));
+  ASSERT_THAT(unbroken, HasSubstr("10000000"));
   EXPECT_EQ(shell_.run(on_three + words + " --checkpoint run.checkpoint" + only_counts).out, unbroken);
 }
 

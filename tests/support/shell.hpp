@@ -19,12 +19,16 @@ struct Finished {
 };
 
 /// A script that starts the command, and runs `action` once run.checkpoint has been saved twice: with its
-/// plan, and then with counts. `$!` is the command's process, and the script's status is the command's.
-inline std::string after_progress(const std::string& command, const std::string& action) {
-  return "saved() { stat -c %y run.checkpoint 2>/dev/null; }; " + command + R"( &
-    for save in 1 2; do before=$(saved); while kill -0 $! && [[ $(saved) == "$before" ]]; do sleep 0.02; done; done
-    )" + action +
-         "; wait $!";
+/// plan, and then with counts. `$!` is the command's process, and the script's status is the command's. The
+/// process `saver` is paused until the second save is due, so that even a fast machine is still at work then.
+inline std::string after_progress(const std::string& command, const std::string& action,
+                                  const std::string& saver = "$!") {
+  return R"(saved() { stat -c %y run.checkpoint 2>/dev/null; }
+    changed_from() { while kill -0 $! && [[ $(saved) == "$1" ]]; do sleep 0.02; done; }
+    before=$(saved); )" +
+         command + R"( & changed_from "$before"; saver=)" + saver + R"(
+    kill -STOP $saver; sleep 1.1; before=$(saved); kill -CONT $saver; changed_from "$before"; )" +
+         action + "; wait $!";
 }
 
 /// An empty folder but for `examples`, a link to the project's. `acflow` is on the PATH.
