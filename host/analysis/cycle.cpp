@@ -110,8 +110,7 @@ class Shooter {
 
   /// Those along the face without the trivial one, then those across the walls.
   [[nodiscard]] std::vector<std::complex<double>> multipliers(const Orbit& orbit, const Points& lap) const {
-    const Matrix across_flow =
-        singular_system(velocity(orbit.point).transpose()).right.rightCols(free_.size() - 1);
+    const Matrix across_flow = null_space(velocity(orbit.point).transpose(), 0);
     auto values = eigenvalues(across_flow.transpose() * orbit.monodromy * across_flow);
     for (int i = 0; i < dynamics_.actors(); ++i) {
       if (std::isinf(orbit.point[i])) values.emplace_back(wall_multiplier(orbit, lap, i));

@@ -27,10 +27,9 @@ Vector equilibrate(Matrix& matrix) {
 Matrix null_directions(const Dynamics& dynamics, const Vector& point, const std::vector<int>& free) {
   Matrix slopes = dynamics.rates_jacobian(point)(free, free);
   equilibrate(slopes);
-  const SingularSystem singular = singular_system(slopes);
-  const auto count = (singular.values.array() <= 1e-10).count();
-  Matrix directions = Matrix::Zero(dynamics.dimension(), count);
-  directions(free, Eigen::all) = singular.right.rightCols(count);
+  const Matrix basis = null_space(slopes, 1e-10);
+  Matrix directions = Matrix::Zero(dynamics.dimension(), basis.cols());
+  directions(free, Eigen::all) = basis;
   return directions;
 }
 

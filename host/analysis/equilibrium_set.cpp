@@ -229,8 +229,7 @@ EquilibriumSet::Hull EquilibriumSet::hull_of(const Limit& limit) const {
   for (auto point : hull.points.colwise())
     point =
         (first + dynamics_.difference(dynamics_.natural_from_barrier(point), first)).cwiseQuotient(sizes_);
-  const SingularSystem spread = singular_system((hull.points.colwise() - hull.points.col(0)).transpose());
-  hull.normals = spread.right.rightCols(hull.points.rows() - (spread.values.array() > 1e-6).count());
+  hull.normals = null_space((hull.points.colwise() - hull.points.col(0)).transpose(), 1e-6);
   return hull;
 }
 

@@ -73,7 +73,7 @@ class Explorer {
       if (found) advance(std::min(steps, 4096U));
     }
     // The next pass begins with other starts.
-    if (pending_.size() > 3) std::ranges::rotate(pending_, pending_.begin() + 3);
+    if (pending_.size() > 3) std::rotate(pending_.begin(), pending_.begin() + 3, pending_.end());
   }
 
   /// Whether it covers ground in a step. One that creeps is on its way to an equilibrium, or through a

@@ -86,9 +86,7 @@ std::optional<Limit> find_heteroclinic(const Flow& flow, const Straggler& stragg
   if (actors < 2 || straggler.state.head(actors).cwiseAbs().maxCoeff() < deep) return std::nullopt;
   std::vector<Equilibrium> saddles = trace_loop(flow, straggler.state);
   if (saddles.size() < 2) return std::nullopt;
-  std::ranges::rotate(
-      saddles, std::ranges::min_element(
-                   saddles, [](const Equilibrium& a, const Equilibrium& b) { return a.face < b.face; }));
+  std::rotate(saddles.begin(), std::ranges::min_element(saddles, {}, &Equilibrium::face), saddles.end());
   std::vector<double> stays;
   if (!(lap_growth(saddles, stays) > 1 + 1e-9)) return std::nullopt;
 

@@ -128,13 +128,13 @@ class Widener {
     // Moving along column k changes mode k most, and the slow modes come first.
     const Matrix modes = inverse * (*rows * inverse).topRows(size).transpose();
     const Matrix proven = ellipsoid_shape(limit_.wides.front(), size);
-    const Vector relative = singular_system(proven * inverse).values;
+
     const double away = clearance([&](const Vector& state) {
       return (shape * dynamics_.difference(dynamics_.natural_from_barrier(state), centre)).norm();
     });
     constexpr double ratio = 1.3;
     const double largest = std::min(away, 2.0);
-    const double smallest = std::min(1 / relative[0], largest / ratio);
+    const double smallest = std::min(1 / Matrix(proven * inverse).norm(), largest / ratio);
     const int count = std::clamp(32 * size, 64, 512);
     std::vector<Ladder> ladder{
         {.radius =

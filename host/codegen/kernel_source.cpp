@@ -18,6 +18,7 @@ struct MethodFacts {
 MethodFacts facts_of(Method method) {
   switch (method) {
     case Method::bs3: return {"Bs3", 3};
+    case Method::slaved:
     case Method::rk43: return {"Rk43", 4};
     case Method::rk4: return {"Rk4", 4};
     case Method::dop853: return {"Dop853", 12};
@@ -48,7 +49,7 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
     const bool unrolled = straight && size <= 64;
     return {straight, unrolled, unrolled && field_cost * evaluations <= 4000, 1};
   }
-  if (cost > 1200 || size > 40) return {false, false, false, size <= 160 ? 4 : 1};
+  if (cost > 1200 || size > 40) return {false, false, false, size <= 320 ? 4 : 2};
   const std::size_t step_cost = cost + evaluations * (field_cost + size * evaluations / 2);
   const int registers = step_cost <= 250 ? 4 : step_cost <= 900 ? 3 : step_cost <= 6000 ? 2 : 1;
   return {true, size * evaluations <= 110, field_cost * evaluations * registers <= 1600, registers};
@@ -58,7 +59,7 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
 
 KernelSource generate_kernel(const System& system, std::span<const int> carried, Method method,
                              Precision precision, Target target) {
-  const Routines routines = make_routines(system, carried, method == Method::rosenbrock);
+  const Routines routines = make_routines(system, carried, method);
   KernelSource kernel{.field_cost = routine_cost(routines.graph, routines.field),
                       .workspace = routines.factor.size(),
                       .target = target};

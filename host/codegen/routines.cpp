@@ -90,24 +90,25 @@ void add_linear_solver(Routines& routines, int actors) {
 
 }  // namespace
 
-Routines make_routines(const System& system, std::span<const int> carried, bool stiff) {
+Routines make_routines(const System& system, std::span<const int> carried, Method method) {
   Routines routines{.dimension = system.dimension, .carried = static_cast<int>(carried.size())};
   Graph& graph = routines.graph;
-  routines.field = graph.import(system.graph, system.rates, [&](Op op, int i) {
-    if (op == Op::parameter) {
-      const auto place = std::ranges::find(carried, i);
-      return place == carried.end()
-                 ? graph.parameter(i)
-                 : graph.variable(system.dimension + static_cast<int>(place - carried.begin()));
-    }
-    if (i >= system.actors) return graph.variable(i);
-    // tanh, by way of a weight that cannot overflow at a wall.
-    const Node weight =
-        graph.apply(Op::weight, graph.times(graph.constant(2 * std::numbers::log2e), graph.variable(i)));
-    return graph.minus(Graph::one,
-                       graph.apply(Op::divide, graph.constant(2), graph.plus(Graph::one, weight)));
-  });
-  if (stiff) add_linear_solver(routines, system.actors);
+  routines.field = graph.import(
+      system.graph, method == Method::slaved ? system.slaved_rates : system.rates, [&](Op op, int i) {
+        if (op == Op::parameter) {
+          const auto place = std::ranges::find(carried, i);
+          return place == carried.end()
+                     ? graph.parameter(i)
+                     : graph.variable(system.dimension + static_cast<int>(place - carried.begin()));
+        }
+        if (i >= system.actors) return graph.variable(i);
+        // tanh, by way of a weight that cannot overflow at a wall.
+        const Node weight =
+            graph.apply(Op::weight, graph.times(graph.constant(2 * std::numbers::log2e), graph.variable(i)));
+        return graph.minus(Graph::one,
+                           graph.apply(Op::divide, graph.constant(2), graph.plus(Graph::one, weight)));
+      });
+  if (method == Method::rosenbrock) add_linear_solver(routines, system.actors);
   return routines;
 }
 

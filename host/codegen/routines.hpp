@@ -1,6 +1,7 @@
 // The three routines that a kernel needs from a model, as expressions over barrier coordinates.
 #pragma once
 
+#include "acflow/run.hpp"
 #include "model/system.hpp"
 
 namespace acflow {
@@ -21,8 +22,8 @@ struct Routines {
   [[nodiscard]] int first_factor_variable() const { return shift_variable() + 1; }
 };
 
-/// `carried` lists the parameters that differ between lanes. Throws BackendUnavailable if `stiff` is too
-/// large to build.
-Routines make_routines(const System& system, std::span<const int> carried, bool stiff);
+/// `carried` lists the parameters that differ between lanes. Throws BackendUnavailable if the stiff solver is
+/// too large to build.
+Routines make_routines(const System& system, std::span<const int> carried, Method method);
 
 }  // namespace acflow

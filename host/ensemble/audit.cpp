@@ -81,6 +81,14 @@ Findings audit(const Plan& plan, std::uint64_t workload) {
     if ((k < audited || fast[k] != tight[k]) && !is_leftover(fast[k])) chosen.push_back(k);
   }
   const std::vector<std::int32_t> careful = sample.careful_labels(chosen, Regions::cores);
+  // The cores take longer to reach, and the audit's escape radius is further, so a start that is undecided
+  // without the shortcuts counts against the fast stage only if it is undecided with them too.
+  std::vector<std::uint64_t> open;
+  for (std::size_t i = 0; i < chosen.size() && !plan.options.max_time; ++i) {
+    if (careful[i] == label_undecided) open.push_back(chosen[i]);
+  }
+  const std::vector<std::int32_t> reopened = sample.careful_labels(open, Regions::both);
+  auto with_shortcuts = reopened.begin();
 
   Findings findings{.audit = {.samples = audited,
                               .tolerance = schedule.careful[0].tolerance,
@@ -95,10 +103,9 @@ Findings audit(const Plan& plan, std::uint64_t workload) {
     const std::int32_t label = fast[chosen[i]];
     if (careful[i] == label) continue;
     if (careful[i] == label_undecided) {
-      // The cores take longer to reach, and the audit's escape radius is further, so this shows no fault by
-      // itself.
-      if (label >= 0 && !plan.options.max_time && lost.size() < 32) lost.push_back(chosen[i]);
-      continue;
+      if (plan.options.max_time) continue;
+      if (label >= 0 && lost.size() < 32) lost.push_back(chosen[i]);
+      if (*with_shortcuts++ != label_undecided) continue;
     }
     findings.came_back = findings.came_back || (label == label_diverged && careful[i] >= 0);
     findings.audit.disagreements += chosen[i] < audited ? 1 : 0;
@@ -116,7 +123,7 @@ Findings audit(const Plan& plan, std::uint64_t workload) {
   bool radius_at_fault = false;
   for (std::size_t i = 0; i < differing.size(); ++i) {
     radius_at_fault = radius_at_fault || (shortcut[i] == label_diverged && truth[i] >= 0);
-    if (shortcut[i] >= 0 && shortcut[i] != truth[i] &&
+    if (shortcut[i] >= 0 && shortcut[i] != truth[i] && truth[i] != label_undecided &&
         std::ranges::count(findings.faulty_regions, shortcut[i]) == 0)
       findings.faulty_regions.push_back(shortcut[i]);
   }
@@ -125,7 +132,8 @@ Findings audit(const Plan& plan, std::uint64_t workload) {
   const auto size = static_cast<double>(screened);
   for (std::size_t k = 0; k < labels; ++k) {
     // The screen misses the starts that its tighter run flips too.
-    findings.bias.push_back(1.2 * bias_bound(net[k], gross[k], size, total));
+    findings.bias.push_back(1.2 * bias_bound(net[k], gross[k], size, total) +
+                            (schedule.fast.method == Method::slaved ? slaving_error : 0));
     findings.biased =
         findings.biased || std::abs(net[k]) - 3 * std::sqrt(gross[k]) > size * negligible_bias(total);
   }
@@ -134,7 +142,11 @@ Findings audit(const Plan& plan, std::uint64_t workload) {
   findings.flips = static_cast<double>(differing.size()) / size;
   // A tolerance of the user's choosing explains flips in proportion.
   const double expected = size * std::max(allowed_flips, plan.options.tolerance.value_or(0));
-  const bool few = static_cast<double>(differing.size()) <= expected + 2 * std::sqrt(expected) + 1;
+  // Where every start has been audited, each is likely to be one that the user picked, and none may be wrong.
+  const bool all_audited = audited == workload && !plan.options.tolerance;
+  const bool few =
+      static_cast<double>(differing.size()) <= (all_audited ? 0 : expected + 2 * std::sqrt(expected) + 1);
+  findings.biased = findings.biased || (all_audited && !few);
   findings.audit.passed =
       few && (!findings.biased || plan.options.tolerance) && findings.faulty_regions.empty();
   return findings;

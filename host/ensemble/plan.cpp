@@ -10,6 +10,7 @@
 #include "analysis/scales.hpp"
 #include "analysis/widen.hpp"
 #include "ensemble/audit.hpp"
+#include "model/system.hpp"
 
 namespace acflow {
 namespace {
@@ -46,13 +47,39 @@ void check_periods(const Dynamics& dynamics, const Points& starts) {
 }
 
 Points pilot_starts(const StartSource& source, const Engine& engine) {
-  const std::size_t count = engine.backend() == Backend::reference ? 96 : 256;
+  const bool costly = engine.backend() == Backend::reference || source.sampler().dimension > 40;
+  const std::size_t count = costly ? 64 : 256;
   Points starts = region_starts(source, count);
   if (source.sampled()) return starts;
   const Points given = start_points(source, source.subsample(count));
   starts.conservativeResize(Eigen::NoChange, starts.cols() + given.cols());
   starts.rightCols(given.cols()) = given;
   return starts;
+}
+
+/// The pace of the actor and the critic over that of the law's slowest mode, at its worst over the region. It
+/// is about the share of labels that slaving the law changes.
+double timescale_ratio(const Model& model) {
+  const Dynamics dynamics(model);
+  if (dynamics.system().slaved_rates.empty()) return HUGE_VAL;
+  const int slow = model.actor_size() + model.critic_size();
+  const int laws = dynamics.dimension() - slow;
+  const State starts =
+      sample_starts(
+          model.with_region("theta", {-model.parameter("actor.radius"), model.parameter("actor.radius")}), 24)
+          .values;
+  const auto size = static_cast<std::ptrdiff_t>(model.coordinates().size());
+  double ratio = laws > 0 ? 0 : HUGE_VAL;
+  for (std::ptrdiff_t k = 0; k < 24 && laws > 0; ++k) {
+    Vector point = dynamics.natural_from_user({starts.begin() + k * size, starts.begin() + (k + 1) * size});
+    if (k % 2 == 0) point.head(dynamics.actors()) = point.head(dynamics.actors()).cwiseSign();
+    const Matrix jacobian = dynamics.jacobian(point);
+    const double pace = std::max(model.parameter("actor.rate"),
+                                 -eigenvalues(jacobian.topLeftCorner(slow, slow)).back().real());
+    const double mixing = -eigenvalues(jacobian.bottomRightCorner(laws, laws)).front().real();
+    ratio = mixing > 0 ? std::max(ratio, pace / mixing) : HUGE_VAL;
+  }
+  return ratio;
 }
 
 /// The steps within which this share of the decided starts ended.
@@ -125,11 +152,17 @@ std::vector<Stage> fast_stages(const Model& model, const BasinsOptions& options,
     add(Precision::float64, *options.tolerance);
     return stages;
   }
+  const bool single = options.precision != Precision::float64;
+  if (!reference && single && options.method == Method::automatic && careful.method == Method::rosenbrock &&
+      timescale_ratio(model) <= slaving_error) {
+    stages.push_back({.method = Method::slaved, .precision = Precision::float32, .tolerance = 3e-4});
+    stages.push_back({.method = Method::slaved, .precision = Precision::float32, .tolerance = 5e-5});
+  }
   // Errors die out where all modes decay, as in an actor-critic model, and add up where a plain ODE
   // oscillates.
 
   for (const double tolerance :
-       model.is_actor_critic() ? std::array{3e-4, 5e-5, 6e-6} : std::array{2e-5, 4e-6, 8e-7}) {
+       model.is_actor_critic() ? std::array{3e-4, 5e-5, 6e-6} : std::array{1e-5, 3e-6, 6e-7}) {
     if (!reference) add(Precision::float32, tolerance);
     // A frozen policy moves too slowly for single precision to hold, at any tolerance.
     if (!reference && (options.precision == Precision::float64 || careful.method == Method::rosenbrock))
@@ -176,12 +209,12 @@ void Plan::discover() {
   atlas.solve_from(pilot_.leftCols(atlas.dynamics().dimension() > 40 ? 3 : 36));
   const Exploration pilot = explore(engine, atlas, first, pilot_, options.method == Method::automatic);
   pilot_labels_ = pilot.labels;
+  pilot_steps_ = steps_needed(pilot.labels, pilot.steps, 1);
   schedule = {.careful = {pilot.turned_stiff ? careful_stage(Method::rosenbrock) : first},
               .escape = escape_factor};
   // Where many starts never settle, each of them would cost the whole budget.
   if (std::ranges::count(pilot.labels, label_undecided) * 32 > pilot_.cols()) {
-    schedule.careful[0].max_steps =
-        std::min(schedule.careful[0].max_steps, 2000 + 4 * steps_needed(pilot.labels, pilot.steps, 1));
+    schedule.careful[0].max_steps = std::min(schedule.careful[0].max_steps, 2000 + 4 * pilot_steps_);
   }
   schedule.fast = schedule.careful[0];
 }
@@ -210,7 +243,7 @@ bool Plan::revise(const Points& starts) {
 
 void Plan::choose_fast(std::vector<Stage>& stages) {
   const Setting wide = setting(Regions::wides);
-  const std::uint32_t budget = std::min(schedule.careful[0].max_steps, 20'000U);
+  const std::uint32_t budget = std::min(schedule.careful[0].max_steps, 1000 + 4 * pilot_steps_);
   for (;; stages.erase(stages.begin())) {
     const Ends ends = Flow{&engine, &atlas.dynamics(), stages.front(), wide}.run(pilot_, budget);
     Eigen::Index lost = 0;
@@ -230,7 +263,11 @@ void Plan::tune(std::uint64_t workload) {
   actual.backend = engine.backend();
   actual.method = options.method;
   actual.tolerance = options.tolerance;
-  if (engine.backend() != Backend::reference && workload >= 1000) widen(engine, atlas, schedule.careful[0]);
+  // Single precision cannot hold a trajectory as close to a set of equilibria as its core asks.
+  const bool has_set = std::ranges::any_of(
+      atlas.limits, [](const Limit& limit) { return limit.summary.kind == Kind::equilibrium_set; });
+  if (engine.backend() != Backend::reference && (workload >= 1000 || has_set))
+    widen(engine, atlas, schedule.careful[0]);
   std::vector<Stage> stages = fast_stages(atlas.dynamics().model(), actual, schedule.careful[0]);
   choose_fast(stages);
 

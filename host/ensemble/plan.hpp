@@ -7,6 +7,9 @@
 
 namespace acflow {
 
+/// Method::slaved is used only where it changes no more than this share of the labels.
+inline constexpr double slaving_error = 3e-5;
+
 /// Plain data, which checkpoints store.
 struct Schedule {
   /// Every start runs under `fast`. What that leaves over runs again from its start under each of `careful`
@@ -61,6 +64,7 @@ class Plan {
 
   Points pilot_;
   std::vector<std::int32_t> pilot_labels_;
+  std::uint32_t pilot_steps_ = 0;
 };
 
 }  // namespace acflow

@@ -63,6 +63,8 @@ void check_options(const EnsembleOptions& options) {
     throw InputError(fmt::format("the number of threads is {}; give one from 1 to 4096, or 0 for all cores",
                                  options.threads));
   }
+  if (options.method == Method::slaved)
+    throw InputError("the slaved method cannot be asked for; use Model::reduced()");
   if (options.backend == Backend::reference && options.precision == Precision::float32) {
     throw InputError(
         "the reference backend has only double precision; leave out --precision, or choose another backend");

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numbers>
-#include <numeric>
+#include <utility>
 
 #include "model/chain.hpp"
 #include "model/definition.hpp"
@@ -29,8 +29,7 @@ class Lowering {
     for (int state = 0; state < states_; ++state) softmax_.push_back(make_softmax(state));
     const int first_law = tables_.actor_size + tables_.critic_size;
     if (model.is_reduced()) {
-      law_ = tables_.is_chain() ? invariant_law(chain_structure(model).closed_classes.front().front())
-                                : tables_.law;
+      law_ = settled_law(model);
     } else {
       std::vector<Term> rest{{Graph::one, Graph::one}};
       for (int state = 0; state + 1 < states_; ++state) {
@@ -40,7 +39,7 @@ class Lowering {
       law_.push_back(graph_.dot(rest));
     }
 
-    add_learning_rates();
+    system.rates = learning_rates();
     if (!model.is_reduced()) add_law_rates();
     system.dimension = static_cast<int>(system.rates.size());
     system.actors = tables_.actor_size;
@@ -50,6 +49,7 @@ class Lowering {
           graph_.times(i < system.actors ? tables_.radius : Graph::one, graph_.variable(i)));
     }
     system.lift.insert(system.lift.end(), law_.begin(), law_.end());
+    if (!model.is_reduced() && states_ <= 32) add_slaved_rates(model);
   }
 
  private:
@@ -173,7 +173,9 @@ class Lowering {
     return groups;
   }
 
-  void add_learning_rates() {
+  std::vector<Node> learning_rates() {
+    std::vector<Node> rates;
+    rates.reserve(tables_.actor_size + tables_.critic_size);
     std::vector<std::vector<Term>> actor(tables_.actor_size);
     std::vector<std::vector<Term>> critic_terms(tables_.critic_size);
     const Node actor_gain =
@@ -214,12 +216,13 @@ class Lowering {
       }
       add_covariance(state, values, actor_gain, actor);
     }
-    for (const auto& terms : actor) system_.rates.push_back(graph_.dot(terms));
+    for (const auto& terms : actor) rates.push_back(graph_.dot(terms));
     const Node decay = graph_.negated(graph_.times(tables_.critic_rate, tables_.regularization));
     for (int j = 0; j < tables_.critic_size; ++j) {
       critic_terms[j].push_back({decay, critic(j)});
-      system_.rates.push_back(graph_.dot(critic_terms[j]));
+      rates.push_back(graph_.dot(critic_terms[j]));
     }
+    return rates;
   }
 
   /// `gain` times the mean of rates, one for each action, under a state's policy.
@@ -268,6 +271,19 @@ class Lowering {
       flows[state].push_back({mean_rate(state, exits[state], graph_.negated(pace)), law_[state]});
       system_.rates.push_back(graph_.dot(flows[state]));
     }
+  }
+
+  std::vector<Node> settled_law(const Model& model) {
+    return tables_.is_chain() ? invariant_law(chain_structure(model).closed_classes.front().front())
+                              : tables_.law;
+  }
+
+  void add_slaved_rates(const Model& model) {
+    const std::vector<Node> own = std::exchange(law_, settled_law(model));
+    system_.slaved_rates = learning_rates();
+    const Node pace = graph_.times(graph_.constant(2), tables_.actor_rate);
+    for (int state = 0; state + 1 < states_; ++state)
+      system_.slaved_rates.push_back(graph_.times(pace, gap(law_[state], own[state])));
   }
 
   /// The subtraction-free elimination of Grassmann, Taksar and Heyman. `root`, of the closed class, stays to

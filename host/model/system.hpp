@@ -16,6 +16,9 @@ struct System {
   bool has_clock = false;
   /// The velocity in barrier coordinates.
   std::vector<Node> rates;
+  /// The same with the actor and the critic seeing the law's fixed point, which the law follows at their own
+  /// pace. Empty where that is too large to build, and for reduced systems and plain ODEs.
+  std::vector<Node> slaved_rates;
   /// The user coordinates.
   std::vector<Node> lift;
   /// Graph::zero where a coordinate is no angle.

@@ -79,6 +79,12 @@ SingularSystem singular_system(const Matrix& a) {
   return {svd.singularValues().head(std::min(a.rows(), a.cols())), svd.matrixV()};
 }
 
+Matrix null_space(const Matrix& a, double threshold) {
+  const Eigen::ColPivHouseholderQR<Matrix> rows(Matrix(a.transpose()));
+  const auto rank = (rows.matrixQR().diagonal().array().abs() > threshold).count();
+  return Matrix(rows.householderQ()).rightCols(a.cols() - rank);
+}
+
 std::optional<Matrix> cholesky(const Matrix& a) {
   const Eigen::LLT<Matrix> factor(a);
   if (factor.info() != Eigen::Success || !a.allFinite()) return std::nullopt;
@@ -91,7 +97,8 @@ Matrix triangular_factor(const Matrix& a) {
   return Eigen::HouseholderQR<Matrix>(padded).matrixQR().topRows(a.cols()).triangularView<Eigen::Upper>();
 }
 
-// Smith's iteration: a Cayley transform turns the equation into p = s^T p s + c, whose series doubles each pass.
+// Smith's iteration: a Cayley transform turns the equation into p = s^T p s + c, whose series doubles each
+// pass.
 Matrix solve_lyapunov(const Matrix& a, const Matrix& q) {
   const Matrix identity = Matrix::Identity(a.rows(), a.cols());
   const double shift = std::sqrt(a.norm() / solve(a, identity).norm());

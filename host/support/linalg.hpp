@@ -14,7 +14,8 @@ using Matrix = Eigen::MatrixXd;
 /// Solves a x = b by LU with partial pivoting. A singular matrix gives entries that are not finite.
 Matrix solve(const Matrix& a, const Matrix& b);
 
-/// The shortest x that minimises |a x - b|. Directions weaker than `threshold` times the strongest count as null.
+/// The shortest x that minimises |a x - b|. Directions weaker than `threshold` times the strongest count as
+/// null.
 Matrix least_squares(const Matrix& a, const Matrix& b, double threshold = 1e-11);
 
 /// Largest real part first; of a conjugate pair, the positive imaginary part first.
@@ -31,6 +32,9 @@ struct SingularSystem {
   Matrix right;   ///< a full orthonormal basis, a column for each value and then the rest of the null space
 };
 SingularSystem singular_system(const Matrix& a);
+
+/// An orthonormal basis, a column each, of the directions that `a` maps to less than about `threshold`.
+Matrix null_space(const Matrix& a, double threshold);
 
 /// The upper triangular u with u^T u = a, if a is positive definite.
 std::optional<Matrix> cholesky(const Matrix& a);

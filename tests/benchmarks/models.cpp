@@ -102,6 +102,8 @@ std::string sparse_model(int states) {
   for (int state = 0; state + 1 < states; ++state) {
     edges[{state, state + 1}] = {0.2, 1};
     edges[{state + 1, state}] = {1, 0.2};
+    // Without these jumps, the two ends would exchange mass only over times near 1e17.
+    edges[{state, (state + states / 2) % states}] = {0.1, 0.1};
   }
   const auto place = [&](int state) { return 2. * state / (states - 1) - 1; };
   return write_model(

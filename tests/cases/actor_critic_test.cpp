@@ -110,10 +110,12 @@ TEST(FatigueCycle, LocksInAtAWallThatBarelyAttracts) {
 }
 
 TEST(Stiffness, ATinyTimescaleGivesTheReducedFractions) {
-  for (const char* name : {"hub-spoke", "filter-bubble"}) {
-    const auto exact = basins(example(name).with("delta", 1e-6));
+  for (const auto& [name, delta, method] :
+       {std::tuple("hub-spoke", 1e-6, Method::slaved), std::tuple("filter-bubble", 1e-6, Method::slaved),
+        std::tuple("hub-spoke", 1e-4, Method::rosenbrock)}) {
+    const auto exact = basins(example(name).with("delta", delta));
     const auto reduced = basins(example(name).reduced());
-    EXPECT_EQ(exact.run.method, Method::rosenbrock);
+    EXPECT_EQ(exact.run.method, method);
     EXPECT_EQ(exact.undecided, 0U);
     ASSERT_EQ(exact.attractors.size(), reduced.attractors.size()) << name;
     for (std::size_t k = 0; k < exact.attractors.size(); ++k)

@@ -162,6 +162,12 @@ region = {x = [-20, 20], y = [-20, 20], z = [0, 50]})toml"),
   EXPECT_NEAR(chaos.lyapunov_exponent.value_or(0), 0.906, 0.02);
 }
 
+TEST(PlainOde, ACycleThatGrazesASaddleIsNotLostToALooseTolerance) {
+  // Rotation begins at a torque of 0.1270089.
+  const auto result = basins(example("ode/pendulum").with("torque", 0.1271), from({0, 2.1}));
+  for (const Attractor& attractor : result.attractors) EXPECT_EQ(attractor.kind, Kind::cycle);
+}
+
 TEST(Published, Pendulum) {
   const auto result = basins(example("ode/pendulum"));
   ASSERT_EQ(result.attractors.size(), 2U);
@@ -186,8 +192,8 @@ TEST(Published, Duffing) {
 TEST(Published, Lorenz84) {
   const auto sets = basins(example("ode/lorenz84")).attractors;
   ASSERT_EQ(sets.size(), 3U);
-  // Attractors.jl's tests have 0.645 from 1000 starts. Plain RK4 to t = 800, with steps of 0.02 and no capture,
-  // brings 0.6425 of 65,536 random starts to the equilibrium, with a standard error of 0.002.
+  // Attractors.jl's tests have 0.645 from 1000 starts. Plain RK4 to t = 800, with steps of 0.02 and no
+  // capture, brings 0.6425 of 65,536 random starts to the equilibrium, with a standard error of 0.002.
   EXPECT_NEAR(sets[0].fraction, 0.6425, 0.006);
   EXPECT_NEAR(sets[1].fraction, 0.19, 0.01);
   EXPECT_NEAR(sets[1].period.value_or(0), 9.2043, 1e-4);
