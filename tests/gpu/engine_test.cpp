@@ -126,11 +126,14 @@ TEST_F(CudaEngine, JobsThatShareLaunchesGiveWhatEachGivesAlone) {
 
 TEST_F(CudaEngine, RunsOutOfStepsAndOfTime) {
   Stage stage = quick_stage;
-  stage.max_steps = 12;
+  stage.tolerance = 1e-6;
+  stage.max_steps = 24;
   const Outputs brief = outputs_of(*engine_for(model), stage, sampled(0, 1000));
   EXPECT_GT(brief.tally.count(label_undecided), 100U);
   EXPECT_EQ(brief.leftovers.size(), brief.tally.count(label_undecided) + brief.tally.count(label_failed));
-  EXPECT_EQ(std::ranges::max(brief.steps), 12U);
+  // The budget is rounded up to whole rounds.
+  EXPECT_GE(std::ranges::max(brief.steps), 24U);
+  EXPECT_LT(std::ranges::max(brief.steps), 40U);
   setting.until = 0.3;
   EXPECT_EQ(std::ranges::max(outputs_of(*engine_for(model), quick_stage, sampled(0, 1000)).times), 0.3);
 }
