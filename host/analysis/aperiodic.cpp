@@ -94,7 +94,11 @@ std::optional<Limit> find_aperiodic(const Flow& flow, const Straggler& straggler
     limit.cores.push_back(metric.ball(landmark, radius, 8));
   if (!keeps_returning(flow, metric, limit.anchors, radius / 4, limit.cores, 30'000)) return std::nullopt;
 
-  const Exponent exponent = largest_exponent(flow, metric, path, 24 * every);
+  Exponent exponent = largest_exponent(flow, metric, path, 24 * every);
+  // Weak chaos shows only over a longer time.
+  if (const double first = exponent.mean * exponent.time; first > 0.3 && first < 16) {
+    exponent = largest_exponent(flow, metric, path, 300 * every);
+  }
   // On a torus, neighbours part no faster than in proportion to time.
   const double stretch = exponent.mean * exponent.time;
   if (stretch > 8 && exponent.mean > 4 * exponent.error) {

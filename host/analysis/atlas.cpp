@@ -203,8 +203,14 @@ bool Atlas::examine_motion(const Flow& flow, const Straggler& straggler, bool lo
   auto limit = find_heteroclinic(flow, straggler);
   if (!limit) {
     CycleSearch search = find_cycle(flow, straggler);
-    limit = search.cycle || search.closes || !long_enough ? std::move(search.cycle)
-                                                          : find_aperiodic(flow, straggler);
+    limit = std::move(search.cycle);
+    if (!limit && !search.closes && long_enough) limit = find_aperiodic(flow, straggler);
+    if (limit && limit->summary.kind != Kind::cycle) {
+      // A chaotic transient that ends on a cycle within its own tangle passes every other test.
+      const Vector later = flow.with_regions({}).run(straggler.state, 60'000).states;
+      search = find_cycle(flow, {straggler.start, later, straggler.pace});
+      if (search.cycle || search.closes) limit = std::move(search.cycle);
+    }
   }
   if (!limit) return false;
   // A set that a known one captures from its own points is that one again.

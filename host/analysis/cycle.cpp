@@ -215,7 +215,7 @@ std::optional<Limit> make_cycle(const Flow& flow, const Shooter& shooter, const 
   limit.anchors = spread_along(metric, lap, 48);
   const auto steps =
       static_cast<std::uint32_t>(std::clamp(8 * orbit.period / straggler.pace, 500.0, 20'000.0));
-  for (const double radius : {1e-2, 2.5e-3, 6e-4}) {
+  for (const double radius : {1e-2, 2.5e-3, 6e-4, 1.5e-4, 4e-5}) {
     limit.cores.clear();
     for (const auto& landmark : limit.anchors.colwise()) {
       CaptureRegion& core = limit.cores.emplace_back(metric.ball(landmark, radius, 3));

@@ -266,7 +266,8 @@ void Plan::tune(std::uint64_t workload) {
   // Single precision cannot hold a trajectory as close to a set of equilibria as its core asks.
   const bool has_set = std::ranges::any_of(
       atlas.limits, [](const Limit& limit) { return limit.summary.kind == Kind::equilibrium_set; });
-  if (engine.backend() != Backend::reference && (workload >= 1000 || has_set))
+  if (engine.backend() != Backend::reference &&
+      (workload >= std::max(1000U, 200U * atlas.dynamics().dimension()) || has_set))
     widen(engine, atlas, schedule.careful[0]);
   std::vector<Stage> stages = fast_stages(atlas.dynamics().model(), actual, schedule.careful[0]);
   choose_fast(stages);

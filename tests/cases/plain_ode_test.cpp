@@ -164,8 +164,13 @@ region = {x = [-20, 20], y = [-20, 20], z = [0, 50]})toml"),
 
 TEST(PlainOde, ACycleThatGrazesASaddleIsNotLostToALooseTolerance) {
   // Rotation begins at a torque of 0.1270089.
-  const auto result = basins(example("ode/pendulum").with("torque", 0.1271), from({0, 2.1}));
-  for (const Attractor& attractor : result.attractors) EXPECT_EQ(attractor.kind, Kind::cycle);
+  only(basins(example("ode/pendulum").with("torque", 0.1271), from({0, 2.1})), Kind::cycle);
+}
+
+TEST(PlainOde, ACycleInsideAChaoticTransientIsACycle) {
+  const auto sets = basins(example("ode/lorenz84").with("G", 1.4), sampled(2000)).attractors;
+  ASSERT_EQ(sets.size(), 2U);
+  EXPECT_NEAR(sets[1].period.value_or(0), 18.1005, 1e-3);
 }
 
 TEST(Published, Pendulum) {

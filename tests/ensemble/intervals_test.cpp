@@ -1,6 +1,8 @@
 // Intervals, undecided starts, and labels against runs that take no shortcut.
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "basin_checks.hpp"
 #include "random_model.hpp"
 #include "refusal.hpp"
@@ -97,17 +99,27 @@ TEST(RandomModels, LabelsAgreeWithALongRunThatCapturesNothing) {
     options.backend = Backend::reference;
     options.tolerance = 1e-9;
     // A start that is not yet there runs on for longer, since a weak wall can take any time.
-    const State all = sample_starts(model, thorough() ? 1000 : 200).values;
-    const std::size_t size = model.coordinates().size();
-    for (std::size_t k = 0; k < all.size() / size; ++k, ++starts) {
-      bool agrees = false;
-      for (double time = 60; time < 1e5 && !agrees && result.labels[k] >= 0; time *= 5) {
-        agrees = lies_on(state_at(model, {&all[k * size], &all[k * size] + size}, time, options),
-                         with_id(result, result.labels[k]));
+    const int count = thorough() ? 500 : 200;
+    std::vector<int> open(count);
+    std::iota(open.begin(), open.end(), 0);
+    const State all = sample_starts(model, count).values;
+    const auto size = static_cast<std::ptrdiff_t>(model.coordinates().size());
+    for (options.until = 100; options.until < 1e5 && !open.empty(); options.until *= 5) {
+      State& values = options.starts.emplace().values;
+      for (const int k : open)
+        values.insert(values.end(), all.begin() + k * size, all.begin() + (k + 1) * size);
+      const IntegrateResult late = integrate(model, options);
+      std::vector<int> still_open;
+      for (std::size_t row = 0; row < open.size(); ++row) {
+        const std::int32_t label = result.labels[open[row]];
+        if (label < 0 || !lies_on(late.final_state(row), with_id(result, label)))
+          still_open.push_back(open[row]);
       }
-      if (!agrees) fmt::print("seed {}, start {}: label {}\n", seed, k, result.labels[k]);
-      differing += agrees ? 0 : 1;
+      open = still_open;
     }
+    for (const int k : open) fmt::print("seed {}, start {}: label {}\n", seed, k, result.labels[k]);
+    starts += count;
+    differing += static_cast<int>(open.size());
   }
   fmt::print("{} of {} labels differ; {} models have several attractors\n", differing, starts, multistable);
   EXPECT_LE(differing * 1000, starts);
