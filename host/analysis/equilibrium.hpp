@@ -28,8 +28,9 @@ struct Equilibrium {
   [[nodiscard]] bool stable() const;
 };
 
-/// The equilibrium on `face` that Newton's method reaches from `guess` (natural coordinates), if any. Convergence
-/// is judged by the step and never by a small field, so a bottleneck or a frozen policy gives none.
+/// The equilibrium on `face` that Newton's method reaches from `guess` (natural coordinates), if any.
+/// Convergence is judged by the step and never by a small field, so a bottleneck or a frozen policy gives
+/// none.
 std::optional<Vector> solve_equilibrium(const Dynamics& dynamics, Vector guess, const Face& face);
 
 Equilibrium classify_equilibrium(const Dynamics& dynamics, const Vector& point, const Face& face);

@@ -1,4 +1,5 @@
-// For searches that choose their next starts by the labels of the last: plans once, and labels again and again.
+// For searches that choose their next starts by the labels of the last: plans once, and labels again and
+// again.
 #pragma once
 
 #include "acflow/basins.hpp"

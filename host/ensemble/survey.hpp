@@ -1,4 +1,5 @@
-// Basins at many parameter values: one compilation, shared launches, and limit sets carried from point to point.
+// Basins at many parameter values: one compilation, shared launches, and limit sets carried from point to
+// point.
 #pragma once
 
 #include "acflow/basins.hpp"
@@ -17,7 +18,8 @@ struct Survey {
   std::size_t first = 0;
   /// Gets each point's result, in order, on the caller's thread. Ids are those of that point alone.
   std::function<void(std::size_t point, BasinsResult&& result)> deliver;
-  /// Optional. Says that all points before `next` are delivered, and that a survey from there gives the same results.
+  /// Optional. Says that all points before `next` are delivered, and that a survey from there gives the same
+  /// results.
   std::function<void(std::size_t next)> resumable;
 };
 

@@ -128,7 +128,8 @@ Node Graph::times(Node a, Node b) {
   if (a == zero || b == zero) return zero;
   const Term left = split_factor(a);
   const Term right = split_factor(b);
-  return apply(Op::multiply, apply(Op::multiply, left.left, right.left), apply(Op::multiply, left.right, right.right));
+  return apply(Op::multiply, apply(Op::multiply, left.left, right.left),
+               apply(Op::multiply, left.right, right.right));
 }
 
 Node Graph::sum(std::span<const Node> nodes) {

@@ -66,7 +66,8 @@ class Graph {
   [[nodiscard]] std::vector<Node> reachable(std::span<const Node> roots) const;
 
   /// Copies expressions from another graph. `leaf` gives the node here for each parameter and variable there.
-  std::vector<Node> import(const Graph& from, std::span<const Node> roots, const std::function<Node(Op, int)>& leaf);
+  std::vector<Node> import(const Graph& from, std::span<const Node> roots,
+                           const std::function<Node(Op, int)>& leaf);
 
  private:
   struct Entry {

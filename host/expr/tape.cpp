@@ -36,7 +36,9 @@ template <Op op>
 
 Tape::Tape(const Graph& graph, std::span<const Node> outputs) {
   std::vector<Node> order = graph.reachable(outputs);
-  const auto group = [&](Node node) { return graph.op(node) == Op::constant ? 0 : graph.uniform(node) ? 1 : 2; };
+  const auto group = [&](Node node) {
+    return graph.op(node) == Op::constant ? 0 : graph.uniform(node) ? 1 : 2;
+  };
   std::ranges::stable_sort(order, {}, group);
   std::vector<std::uint32_t> place(order.empty() ? 0 : index_of(std::ranges::max(order)) + 1);
   for (std::uint32_t i = 0; i < order.size(); ++i) {
@@ -83,7 +85,8 @@ void Tape::evaluate(Workspace& workspace, const double* variables, double* outpu
   for (const std::uint32_t output : outputs_) *outputs++ = workspace.values[output];
 }
 
-void Tape::run_batch(const double* variables, std::size_t stride, std::size_t count, Workspace& workspace) const {
+void Tape::run_batch(const double* variables, std::size_t stride, std::size_t count,
+                     Workspace& workspace) const {
   const std::size_t varying = constants_.size() + uniform_count_;
   const auto operand = [&](std::uint32_t place) {
     return place < varying ? Operand{&workspace.values[place], true}
@@ -123,7 +126,8 @@ void Tape::run_batch(const double* variables, std::size_t stride, std::size_t co
   }
 }
 
-void Tape::evaluate_many(Workspace& workspace, std::size_t count, const double* variables, double* outputs) const {
+void Tape::evaluate_many(Workspace& workspace, std::size_t count, const double* variables,
+                         double* outputs) const {
   const std::size_t varying = constants_.size() + uniform_count_;
   workspace.batch.resize((instructions_.size() - uniform_count_) * batch_width);
   for (std::size_t first = 0; first < count; first += batch_width) {
@@ -140,7 +144,8 @@ void Tape::evaluate_many(Workspace& workspace, std::size_t count, const double* 
   }
 }
 
-std::vector<double> Tape::operator()(std::span<const double> parameters, std::span<const double> variables) const {
+std::vector<double> Tape::operator()(std::span<const double> parameters,
+                                     std::span<const double> variables) const {
   Workspace workspace = bind(parameters);
   std::vector<double> outputs(outputs_.size());
   evaluate(workspace, variables.data(), outputs.data());

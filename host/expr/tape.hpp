@@ -19,7 +19,8 @@ class Tape {
   [[nodiscard]] Workspace bind(std::span<const double> parameters) const;
 
   void evaluate(Workspace& workspace, const double* variables, double* outputs) const;
-  /// Many points at once, several times as fast. Both arrays hold `count` values of one quantity, then of the next.
+  /// Many points at once, several times as fast. Both arrays hold `count` values of one quantity, then of the
+  /// next.
   void evaluate_many(Workspace& workspace, std::size_t count, const double* variables, double* outputs) const;
   /// For a single use.
   [[nodiscard]] std::vector<double> operator()(std::span<const double> parameters,

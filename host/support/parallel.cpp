@@ -27,7 +27,8 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
   };
   const int workers = count < 2 ? 1 : static_cast<int>(std::min<std::size_t>(thread_count(threads), count));
   std::vector<std::future<void>> others;
-  for (int worker = 1; worker < workers; ++worker) others.push_back(std::async(std::launch::async, work, worker));
+  for (int worker = 1; worker < workers; ++worker)
+    others.push_back(std::async(std::launch::async, work, worker));
   work(0);
   for (auto& other : others) other.get();
 }

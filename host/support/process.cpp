@@ -55,7 +55,8 @@ TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
   std::string name = (place / "acflow-XXXXXX").string();
   if (!error && mkdtemp(name.data()) == nullptr) error.assign(errno, std::generic_category());
   if (error) {
-    throw RunError(fmt::format("cannot make a temporary folder in '{}': {}", place.string(), error.message()));
+    throw RunError(
+        fmt::format("cannot make a temporary folder in '{}': {}", place.string(), error.message()));
   }
   path_ = std::filesystem::absolute(name);
 }

@@ -55,7 +55,8 @@ struct Attractor : LimitSet {
   Range interval;
 };
 
-/// A second look at some of the starts: in double precision, at a tight tolerance, without the large capture regions.
+/// A second look at some of the starts: in double precision, at a tight tolerance, without the large capture
+/// regions.
 struct Audit {
   std::uint64_t samples = 0;
   std::uint64_t disagreements = 0;
