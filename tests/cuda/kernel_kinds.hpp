@@ -30,6 +30,7 @@ inline std::vector<KernelKind> kernel_kinds() {
       1, 2, "[parameters]\na = 1.5\n");
   const Model dense = random_model({.states = 32, .actions = 4, .actor_size = 8, .critic_size = 8});
   return {{"hub-spoke", hub, rk43, single},
+          {"hub-spoke", hub, bs3, single},
           {"hub-spoke", hub, tsit5, single},
           {"hub-spoke", hub, rk4, single},
           {"hub-spoke", hub, rosenbrock, single},
