@@ -40,11 +40,11 @@ inline constexpr int failed = -3;
 inline constexpr int running = -4;
 
 /// A setting is one array of reals: this header, a scale and then a period for each coordinate, the system's
-/// constants, and the capture regions.
+/// constants, and the capture regions. A scale is negated where errors are purely relative.
 struct Header {
   enum : unsigned char {
     tolerance,
-    fixed_step,
+    step,   ///< the fixed step, or the longest adaptive one
     until,  ///< negative if there is no limit
     every,
     frames,

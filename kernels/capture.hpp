@@ -21,7 +21,7 @@ ACFLOW_INLINE void make_view(const Shape& shape, const typename Real::Scalar* sc
     view[i] = i < shape.actors ? from_barrier(state[i]) : state[i];
     if (i < shape.actors) view[shape.dimension + i] = state[i];
     const Real damping = i < shape.actors ? Real(1) - view[i] * view[i] : Real(1);
-    speed = max(speed, abs(velocity[i] * damping) * rough_reciprocal(Real(scales[i])));
+    speed = max(speed, abs(velocity[i] * damping) * rough_reciprocal(abs(Real(scales[i]))));
   }
   view[view_size(shape) - 1] = speed;
 }

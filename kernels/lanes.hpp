@@ -14,7 +14,6 @@ struct Lanes {
   static constexpr bool adaptive = Method::error_order != 0;
   /// Squares of numbers below `huge` stay finite.
   static constexpr double huge = Real::single ? 1e18 : 1e150;
-  static constexpr double longest_step = Real::single ? 1e12 : Method::stiff ? 1e200 : 1e100;
 
   Real state[dimension], velocity[dimension];
   /// The time is time + time_rest: the second part keeps what rounding drops from the first.
@@ -44,13 +43,13 @@ struct Lanes {
     System::field(context, state, slope);
     ACFLOW_UNROLL
     for (int i = 0; i < dimension; ++i) velocity[i] = select(fresh, slope[i], velocity[i]);
-    Real first_step(setting[Header::fixed_step]);
+    Real first_step(setting[Header::step]);
     if constexpr (adaptive) {
       // A stiff method may jump the initial layer of the linear coordinates, so only the others count.
-      const Real speed =
-          relative_square < Method::stiff ? System::linear_from : dimension > (slope, state, scales());
+      constexpr int counted = Method::stiff ? System::linear_from : dimension;
+      const Real speed = relative_square<counted, System::actors == 0>(slope, state, scales());
       const Real reach = rough_power(Real(setting[Header::tolerance]), 1.0 / Method::error_order) * Real(2);
-      first_step = min(reach * rough_power(speed, -0.5), Real(1));
+      first_step = min(min(reach * rough_power(speed, -0.5), Real(1)), first_step);
     }
     step = select(fresh, first_step, step);
     time = select(fresh, Real(0), time);
@@ -90,7 +89,7 @@ struct Lanes {
     if constexpr (adaptive) {
       const Real growth = number<Real>(0.85) * rough_power(error, -0.5 / Method::error_order);
       const Real factor = select(finite, min(max(growth, number<Real>(0.2)), Real(5)), number<Real>(0.2));
-      next = min(length * factor, number<Real>(longest_step));
+      next = min(length * factor, Real(setting[Header::step]));
     }
     if (!timed()) {
       time = select(accepted, time + length, time);

@@ -30,14 +30,15 @@ struct Trial {
 };
 
 /// The mean square of values / (scale + |state|) over the first `count` coordinates. It counts at most eight
-/// of them, so that one coordinate's error is not lost among many.
-template <int count, class Real>
+/// of them, so that one coordinate's error is not lost among many. Only a `plain` ODE has negated scales.
+template <int count, bool plain, class Real>
 ACFLOW_INLINE Real relative_square(const Real* values, const Real* state,
                                    const typename Real::Scalar* scales) {
   Real sum(0);
   ACFLOW_UNROLL
   for (int i = 0; i < count; ++i) {
-    const Real relative = values[i] * rough_reciprocal(Real(scales[i]) + abs(state[i]));
+    const Real floor(plain && scales[i] < 0 ? 0 : scales[i]);
+    const Real relative = values[i] * rough_reciprocal(floor + abs(state[i]));
     sum = i == 0 ? relative * relative : sum + relative * relative;
   }
   return sum * number<Real>(1.0 / (count < 8 ? count : 8));
@@ -104,7 +105,7 @@ ACFLOW_INLINE void explicit_step(const Context<System, Real>& context, const typ
   const auto estimate = [&](const typename Real::Scalar* weights) __attribute__((always_inline)) {
     Real error[dimension];
     const Real length = step * combine<dimension>(weights, stages, velocity, slopes, error);
-    return length * length * relative_square<dimension>(error, state, scales);
+    return length * length * relative_square<dimension, System::actors == 0>(error, state, scales);
   };
   trial.error = Method::error_order == 0 ? Real(0) : estimate(tableau.error);
   if constexpr (tableau.coarse_error[0] != 0) {
@@ -162,8 +163,8 @@ ACFLOW_INLINE void rosenbrock_step(const Context<System, Real>& context, const t
     for (int i = System::linear_from; i < dimension; ++i)
       error[i] = select(first, damped[i] * shift, error[i]);
   }
-  trial.error =
-      factor * factor * relative_square<dimension>(error, state, scales) + poison<dimension>(trial.velocity);
+  trial.error = factor * factor * relative_square<dimension, System::actors == 0>(error, state, scales) +
+                poison<dimension>(trial.velocity);
 }
 
 }  // namespace acflow::kernels

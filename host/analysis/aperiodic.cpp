@@ -73,7 +73,7 @@ std::optional<Limit> find_aperiodic(const Flow& flow, const Straggler& straggler
   constexpr Eigen::Index landmarks = 32;
   const double every = 2 * straggler.pace;
   Points path = flow.record(straggler.state, every, frames);
-  if (path.hasNaN()) return std::nullopt;
+  if (is_unreliable(path)) return std::nullopt;
   lock_walls(dynamics, path);
   const Metric metric(dynamics, path);
   if (!is_stationary(metric, path) || !dissipates(dynamics, path, every * frames)) return std::nullopt;

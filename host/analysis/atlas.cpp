@@ -6,7 +6,6 @@
 
 #include "analysis/lyapunov_region.hpp"
 #include "analysis/scales.hpp"
-#include "model/definition.hpp"
 
 namespace acflow {
 namespace {
@@ -31,8 +30,9 @@ bool moves(const Limit& limit) {
 
 Atlas::Atlas(const Model& model, const Points& starts, bool thorough)
     : dynamics_(model), thorough_(thorough) {
-  scales =
-      base_setting(dynamics_, {starts.data(), static_cast<std::size_t>(starts.size())}, starts.rows()).scales;
+  base_ = base_setting(dynamics_, {starts.data(), static_cast<std::size_t>(starts.size())}, starts.rows());
+  base_.periods = {dynamics_.periods().begin(), dynamics_.periods().end()};
+  scales = base_.scales;
   sizes = Vector::Ones(dynamics_.dimension());
   if (dynamics_.actors() == 0)
     sizes = starts.cwiseAbs().rowwise().maxCoeff().cwiseMax(
@@ -40,9 +40,8 @@ Atlas::Atlas(const Model& model, const Points& starts, bool thorough)
 }
 
 Setting Atlas::setting(Regions regions) const {
-  Setting setting{.parameters = dynamics_.model().data().parameters,
-                  .scales = scales,
-                  .periods = {dynamics_.periods().begin(), dynamics_.periods().end()}};
+  Setting setting = base_;
+  setting.scales = scales;
   for (std::size_t label = 0; label < limits.size(); ++label) {
     const Limit& limit = limits[label];
     // Single precision would round starts onto an invariant line of a plain ODE, so the fast stage leaves
@@ -286,12 +285,14 @@ std::vector<std::int32_t> Atlas::ids() const {
   for (const Limit& limit : limits) {
     std::vector<double>& key = keys.emplace_back(
         std::vector<double>{limit.summary.stable ? 0.0 : 1.0, static_cast<double>(limit.summary.kind)});
-    for (std::size_t i = 0; i < limit.summary.lower.size(); ++i) {
-      const double middle = (limit.summary.lower[i] + limit.summary.upper[i]) / 2;
-      const double grain = (limit.summary.kind == Kind::equilibrium ? 1e-9 : 1e-3) * std::numbers::sqrt2;
-      key.push_back(std::round(
-          middle /
-          (grain * (i < scales.size() && dynamics_.actors() == 0 ? std::exp2(std::ilogb(scales[i])) : 1))));
+    // The middle of the extent, and then its width, which tells apart sets that lie one inside the other.
+    for (const double sign : {1.0, -1.0}) {
+      for (std::size_t i = 0; i < limit.summary.lower.size(); ++i) {
+        const double unit = dynamics_.actors() == 0 ? std::exp2(std::ilogb(base_.scales[i])) : 1;
+        const double grain =
+            (limit.summary.kind == Kind::equilibrium ? 1e-9 : 1e-3) * std::numbers::sqrt2 * unit;
+        key.push_back(std::round((limit.summary.upper[i] + sign * limit.summary.lower[i]) / 2 / grain));
+      }
     }
   }
   std::vector<std::int32_t> order(limits.size());

@@ -59,6 +59,7 @@ class Atlas : public AtlasData {
 
   Dynamics dynamics_;
   bool thorough_;
+  Setting base_;
 };
 
 }  // namespace acflow

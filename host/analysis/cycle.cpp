@@ -1,5 +1,6 @@
 // Cycles: near returns of a recorded path, refined by shooting.
 #include <algorithm>
+#include <deque>
 
 #include "analysis/landmarks.hpp"
 #include "analysis/recognisers.hpp"
@@ -189,6 +190,34 @@ void fix_phase(const Flow& flow, const Metric& metric, Orbit& orbit) {
   orbit.point = lap.col(frame);
 }
 
+/// A lap with more points wherever it moves far between two, as a relaxation oscillation does in its jumps.
+Points with_fast_parts(const Flow& flow, const Metric& metric, const Points& lap, double every) {
+  constexpr int parts = 16;
+  std::vector<Vector> points(lap.colwise().begin(), lap.colwise().end());
+  std::deque<std::pair<Points, double>> open{{lap, every}};
+  open[0].first.conservativeResize(Eigen::NoChange, lap.cols() + 1);
+  open[0].first.rightCols(1) = lap.col(0);
+  // A spike is far larger than the coarse lap shows, so the sizes grow as it comes to light.
+  Vector reach = metric.sizes();
+  for (; !open.empty() && points.size() < 60'000; open.pop_front()) {
+    const Points& path = open.front().first;
+    const double step = open.front().second / parts;
+    for (Eigen::Index k = 1; k < path.cols(); ++k) {
+      const Vector gap = flow.dynamics->difference(path.col(k), path.col(k - 1));
+      if (!((reach.array() > 0).select(gap.cwiseQuotient(reach), 0).norm() > 0.01)) continue;
+      const Points finer = flow.record(path.col(k - 1), step, parts);
+      if (finer.hasNaN()) continue;
+      points.insert(points.end(), finer.colwise().begin(), finer.colwise().end());
+      const Vector furthest = (finer.colwise() - lap.col(0)).cwiseAbs().rowwise().maxCoeff();
+      reach = (reach.array() > 0).select(reach.cwiseMax(furthest), 0);
+      open.emplace_back(finer, step);
+    }
+  }
+  Points all(lap.rows(), points.size());
+  for (Eigen::Index k = 0; k < all.cols(); ++k) all.col(k) = points[k];
+  return all;
+}
+
 std::optional<Limit> make_cycle(const Flow& flow, const Shooter& shooter, const Metric& path_metric,
                                 const Straggler& straggler, Orbit orbit) {
   const Dynamics& dynamics = *flow.dynamics;
@@ -212,17 +241,27 @@ std::optional<Limit> make_cycle(const Flow& flow, const Shooter& shooter, const 
   limit.summary.stable = repelling_walls.empty();
   describe(dynamics, lap, limit.summary);
   const Metric metric(dynamics, lap);
+  const Points detailed = with_fast_parts(flow.exact(), metric, lap, orbit.period / lap_frames);
+  if (detailed.cols() > lap.cols()) {
+    LimitSet whole = limit.summary;
+    describe(dynamics, detailed, whole);
+    std::tie(limit.summary.lower, limit.summary.upper) = std::tie(whole.lower, whole.upper);
+    std::tie(limit.summary.policy_lower, limit.summary.policy_upper) =
+        std::tie(whole.policy_lower, whole.policy_upper);
+  }
   limit.anchors = spread_along(metric, lap, 48);
   const auto steps =
       static_cast<std::uint32_t>(std::clamp(8 * orbit.period / straggler.pace, 500.0, 20'000.0));
   for (const double radius : {1e-2, 2.5e-3, 6e-4, 1.5e-4, 4e-5}) {
     limit.cores.clear();
+    // States from all over a core must come much closer, or it might also hold another cycle.
+    std::vector<CaptureRegion> closer;
     for (const auto& landmark : limit.anchors.colwise()) {
       CaptureRegion& core = limit.cores.emplace_back(metric.ball(landmark, radius, 3));
+      closer.push_back(metric.ball(landmark, std::max(radius / 16, 4e-5), 2));
       for (const int i : repelling_walls) bound_wall(dynamics, core, i, landmark[i] > 0 ? 1 : -1);
     }
-    if (!limit.summary.stable ||
-        keeps_returning(flow, metric, limit.anchors, 1.5 * radius, limit.cores, steps))
+    if (!limit.summary.stable || keeps_returning(flow, metric, limit.anchors, 1.5 * radius, closer, steps))
       return limit;
   }
   return std::nullopt;
@@ -251,12 +290,13 @@ CycleSearch find_cycle(const Flow& flow, const Straggler& straggler) {
   // A short path first. A long one suits cycles of many loops, and those that rush through part of each lap.
   for (const double stretch : {1.0, 8.0}) {
     Points path = flow.record(straggler.state, stretch * every, frames);
-    if (path.hasNaN()) return search;
+    if (is_unreliable(path)) return search;
     lock_walls(*flow.dynamics, path);
     // The later part of the path is nearer to the limit.
     const Metric metric(*flow.dynamics, path.rightCols(frames / 2));
     const Shooter shooter(flow, metric);
-    const Points late = path.rightCols(frames * 3 / 4);
+    const Points late =
+        path.rightCols(frames * 3 / 4 - metric.roomiest(path.middleCols(frames / 4 + 1, frames / 8)));
     const std::vector<double> returns = near_returns(metric, late);
     for (const double frame : returns) {
       Orbit orbit{late.col(0), frame * stretch * every};

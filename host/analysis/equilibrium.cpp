@@ -78,6 +78,13 @@ std::optional<Vector> solve_equilibrium(const Dynamics& dynamics, Vector guess, 
     if (length <= 1e-13 * size || (length <= 1e-9 * size && length > 0.9 * previous)) {
       // A least-squares step also vanishes where the equations have no solution.
       if (residual.lpNorm<Eigen::Infinity>() > 1e-8 * size) break;
+      // Far out, one coordinate's size can hide that, so there each equation is held to the size of its own
+      // terms.
+      if (actors == 0) {
+        const Vector allowed = 1e-9 * slopes.cwiseAbs() * point.cwiseAbs();
+        if (((residual + slopes * step).cwiseAbs() - allowed).maxCoeff() > 1e-14 * std::min(size, 1 / size))
+          break;
+      }
       return dynamics.difference(point, Vector::Zero(point.size()));
     }
     previous = length;

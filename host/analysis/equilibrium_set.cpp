@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/scales.hpp"
 #include "model/chain.hpp"
 #include "model/definition.hpp"
 #include "model/equations.hpp"
@@ -17,11 +18,23 @@ double slowest_decay(const LimitSet& summary) {
   return values.size() > neutral ? std::abs(values[neutral].real()) : 1;
 }
 
+/// Whether an equation is 0 all around a point but not elsewhere, as when it has underflowed or tanh has
+/// rounded to 1.
+bool has_saturated(const Dynamics& dynamics, const Vector& point) {
+  const Vector slopes = dynamics.rates_jacobian(point).cwiseAbs().rowwise().maxCoeff();
+  Noise noise;
+  for (double reach = 1e-3; reach < 1e3 * (1 + point.norm()); reach *= 3) {
+    const Vector rates = dynamics.rates(reach * noise.direction(point.size()));
+    if ((slopes.array() < 1e-280 && rates.array().abs() > 0).any()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_frozen(const Dynamics& dynamics, const Equilibrium& equilibrium) {
   const Model& model = dynamics.model();
-  if (!model.is_actor_critic()) return false;
+  if (!model.is_actor_critic()) return has_saturated(dynamics, equilibrium.point);
   const Equations equations(model);
   const ActorCritic& structure = equations.structure();
   const State state = dynamics.user_from_natural(equilibrium.point);
@@ -57,10 +70,18 @@ Matrix EquilibriumSet::tangents(const Equilibrium& equilibrium) const {
 double EquilibriumSet::room_along(const Vector& point, const Vector& direction) const {
   const int actors = dynamics_.actors();
   double room = HUGE_VAL;
-  if (actors == 0) return room;
+
   const auto limit = [&](double slack, double rate) {
     room = rate > 1e-9 ? std::min(room, std::max(0.0, slack) / rate) : room;
   };
+  if (actors == 0) {
+    const Matrix nearby = (point + 0.1 * sizes_.cwiseProduct(Noise().direction(point.size())));
+    for (int i = 0; i < point.size(); ++i) {
+      if (stays_at_zero(dynamics_, i, nearby))
+        limit(std::abs(point[i]), -std::copysign(1.0, point[i]) * direction[i]);
+    }
+    return room;
+  }
   for (int i = 0; i < actors; ++i)
     limit(1 - 1e-9 - std::copysign(1.0, direction[i]) * point[i], std::abs(direction[i]));
   const Eigen::Index laws = point.size() - actors - dynamics_.model().critic_size();

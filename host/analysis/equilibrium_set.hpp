@@ -44,7 +44,7 @@ class EquilibriumSet {
 };
 
 /// Whether a direction looks neutral only because a nearly deterministic policy has frozen the drift along
-/// it.
+/// it, or because a plain ODE's equation has rounded to 0.
 bool is_frozen(const Dynamics& dynamics, const Equilibrium& equilibrium);
 
 }  // namespace acflow

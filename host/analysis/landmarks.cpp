@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/scales.hpp"
+
 namespace acflow {
 namespace {
 
@@ -11,7 +13,7 @@ constexpr double wall_size = 0.25;
 }  // namespace
 
 Metric::Metric(const Dynamics& dynamics, const Points& states)
-    : dynamics_(&dynamics), sizes_(Vector::Zero(states.rows())) {
+    : dynamics_(&dynamics), sizes_(Vector::Zero(states.rows())), sides_(sizes_) {
   double largest = 0;
   for (Eigen::Index i = 0; i < states.rows(); ++i) {
     if (std::isinf(states(i, 0))) continue;
@@ -25,7 +27,21 @@ Metric::Metric(const Dynamics& dynamics, const Points& states)
   }
   for (Eigen::Index i = 0; i < states.rows(); ++i) {
     if (!std::isinf(states(i, 0))) sizes_[i] = std::max(sizes_[i], largest > 1e-9 ? largest / 2 : 1);
+    const bool varies = states.row(i).cwiseAbs().maxCoeff() > 1e-6 * sizes_[i];
+    const Points some = states(Eigen::all, Eigen::seq(0, Eigen::last, 1 + states.cols() / 8));
+    if (varies && stays_at_zero(dynamics, static_cast<int>(i), some))
+      sides_[i] = std::copysign(1.0, states(i, 0));
   }
+}
+
+Eigen::Index Metric::roomiest(const Points& states) const {
+  Vector room = Vector::Ones(states.cols());
+  for (Eigen::Index i = 0; i < states.rows(); ++i) {
+    if (sides_[i] != 0) room = room.cwiseMin(states.row(i).transpose().cwiseAbs() / sizes_[i]);
+  }
+  Eigen::Index best = 0;
+  room.maxCoeff(&best);
+  return best;
 }
 
 Vector Metric::distances(const Points& states, const Vector& from) const {
@@ -53,6 +69,11 @@ CaptureRegion Metric::ball(const Vector& centre, double radius, int visits) cons
     const bool by_barrier = i < dynamics_->actors() && sizes_[i] != 0;
     region.diagonal[by_barrier ? centre.size() + i : i] =
         1 / (radius * (sizes_[i] == 0 ? wall_size : sizes_[i]));
+    // The bound is relative to the centre, and must not round to 0 itself.
+    const double edge = sides_[i] * (1e-6 * std::abs(centre[i]) + 1e-30);
+    if (sides_[i] != 0)
+      bound_region(region, static_cast<int>(i), sides_[i] > 0 ? edge : -HUGE_VAL,
+                   sides_[i] > 0 ? HUGE_VAL : edge);
   }
   return region;
 }
@@ -60,6 +81,7 @@ CaptureRegion Metric::ball(const Vector& centre, double radius, int visits) cons
 Vector Metric::scatter(const Vector& centre, double radius, Noise& noise) const {
   const Vector step = radius * noise.direction(centre.size());
   Vector state = centre + step.cwiseProduct(sizes_);
+  state = (sides_.array() == 0).select(state, sides_.cwiseProduct(state.cwiseAbs()));
   const int actors = dynamics_->actors();
   for (int i = 0; i < actors; ++i) {
     if (sizes_[i] == 0)
@@ -78,6 +100,12 @@ void lock_walls(const Dynamics& dynamics, Points& path) {
     const bool deepening = depth.tail(quarter).minCoeff() > depth.head(quarter).maxCoeff();
     if (std::isinf(depth[0]) || (depth.minCoeff() > 3 && deepening)) path.row(i).fill(side * HUGE_VAL);
   }
+}
+
+bool is_unreliable(const Points& path) {
+  const Eigen::ArrayXXd sizes = path.cwiseAbs().rightCols(path.cols() / 2);
+  return path.hasNaN() ||
+         ((sizes < 1e-290).rowwise().count() > path.cols() / 64 && sizes.rowwise().maxCoeff() > 1e-100).any();
 }
 
 bool keeps_returning(const Flow& flow, const Metric& metric, const Points& landmarks, double radius,

@@ -1,10 +1,65 @@
 #include "analysis/scales.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "model/definition.hpp"
 
 namespace acflow {
+namespace {
+
+/// Some of the starts, and the same made larger, smaller and negative, a column each.
+Matrix probe_states(const Dynamics& dynamics, std::span<const double> starts, std::size_t width) {
+  const auto rows = static_cast<Eigen::Index>(starts.size() / width);
+  constexpr std::array factors{1.0, 1.0, 10.0, 0.01, -1.0};
+  Matrix states(dynamics.dimension(), 40);
+  for (Eigen::Index k = 0; k < states.cols(); ++k) {
+    for (Eigen::Index i = 0; i < states.rows(); ++i) {
+      // A coordinate that starts at 0 need not stay there.
+      const double value = starts[(k % rows) * width + i];
+      states(i, k) = (value != 0 ? value : std::sin(1.0 + static_cast<double>(k + 7 * i))) *
+                     factors[(k + i * (k / 5)) % 5];
+    }
+  }
+  return states;
+}
+
+/// A step across 0 does no harm where 0 attracts the coordinate whatever the others do.
+bool may_leave_zero(const Dynamics& dynamics, int coordinate, Matrix states) {
+  states.row(coordinate).fill(1e-30);
+  return (dynamics.field_many(states.transpose()).col(coordinate).array() > -1e-50).any();
+}
+
+}  // namespace
+
+bool stays_at_zero(const Dynamics& dynamics, int coordinate, Matrix states) {
+  if (dynamics.actors() > 0 || dynamics.periods()[coordinate] != 0) return false;
+  states.row(coordinate).setZero();
+  const Vector rates = dynamics.field_many(states.transpose()).col(coordinate);
+  return (rates.array() == 0 || rates.array().isNaN()).all() && (rates.array() == 0).any();
+}
+
+double longest_safe_step(const Dynamics& dynamics, std::span<const double> starts, std::size_t width,
+                         double horizon) {
+  double step = HUGE_VAL;
+  if (!dynamics.has_clock()) return step;
+  constexpr Eigen::Index times = 8191;
+  const Matrix states = probe_states(dynamics, starts, width);
+  for (Eigen::Index k = 0; k < 3; ++k) {
+    Matrix points = states.col(k).transpose().replicate(times, 1);
+    points.rightCols(1) = Vector::LinSpaced(times, 0, horizon);
+    const Matrix rates = dynamics.field_many(points);
+    for (const auto& rate : rates.colwise()) {
+      // A pulse is about as wide as its height over its steepest slope.
+      const double height = rate.maxCoeff() - rate.minCoeff();
+      const double steepest =
+          (rate.tail(times - 1) - rate.head(times - 1)).cwiseAbs().maxCoeff() * (times - 1) / horizon;
+      if (height > 1e-12 * rate.cwiseAbs().maxCoeff())
+        step = std::min(step, std::max(height / steepest, horizon / 2048));
+    }
+  }
+  return step;
+}
 
 Setting base_setting(const Dynamics& dynamics, std::span<const double> starts, std::size_t width) {
   const int dimension = dynamics.dimension();
@@ -32,7 +87,15 @@ Setting base_setting(const Dynamics& dynamics, std::span<const double> starts, s
     const Model& model = dynamics.model();
     const double turn = std::min(1.0, model.parameter("actor.temperature") / model.parameter("actor.radius"));
     std::fill_n(setting.scales.begin(), dynamics.actors(), turn);
+    return setting;
   }
+  const Matrix states = probe_states(dynamics, starts, width);
+  for (int i = 0; i < dimension; ++i) {
+    if (stays_at_zero(dynamics, i, states) && may_leave_zero(dynamics, i, states))
+      setting.relative.push_back(i);
+  }
+  if (const double period = dynamics.periods()[dimension - 1]; period > 0)
+    setting.longest_step = longest_safe_step(dynamics, starts, width, period);
   return setting;
 }
 

@@ -10,6 +10,15 @@ namespace acflow {
 /// `width`).
 Setting base_setting(const Dynamics& dynamics, std::span<const double> starts, std::size_t width);
 
+/// Whether a plain ODE's coordinate stays at 0 once it is there, as a population does, at each of these
+/// states.
+bool stays_at_zero(const Dynamics& dynamics, int coordinate, Matrix states);
+
+/// The longest step that cannot pass over a pulse of the forcing between times 0 and `horizon`, near these
+/// starts.
+double longest_safe_step(const Dynamics& dynamics, std::span<const double> starts, std::size_t width,
+                         double horizon);
+
 /// The fastest rate of decay at a typical one of these starts. It limits the step of an explicit method.
 double fastest_rate(const Dynamics& dynamics, std::span<const double> starts, std::size_t width);
 

@@ -71,7 +71,8 @@ struct Report {
   }
 ACFLOW_SENT_AS(Stage, method, precision, tolerance, step, max_steps)
 ACFLOW_SENT_AS(CaptureRegion, label, visits, centre, diagonal, triangle, lower, upper)
-ACFLOW_SENT_AS(Setting, parameters, scales, periods, regions, dither, escape_radius, until, every, frames)
+ACFLOW_SENT_AS(Setting, parameters, scales, relative, longest_step, periods, regions, dither, escape_radius,
+               until, every, frames)
 ACFLOW_SENT_AS(Tally, counts)
 ACFLOW_SENT_AS(Sampler, dimension, sobol, entries, words)
 ACFLOW_SENT_AS(GpuShare, turn, ranks)

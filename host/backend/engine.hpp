@@ -43,6 +43,10 @@ struct Setting {
   std::vector<double> parameters;
   /// For each coordinate, the size below which its errors are absolute.
   std::vector<double> scales;
+  /// Coordinates whose errors are relative however small they get, because they must not step across 0.
+  std::vector<int> relative;
+  /// No adaptive step is longer, so that none passes over a pulse of the forcing.
+  double longest_step = std::numeric_limits<double>::infinity();
   /// For each coordinate, its period if it is an angle to be kept within half a turn of 0, or else 0.
   std::vector<double> periods;
   std::vector<CaptureRegion> regions;

@@ -31,7 +31,10 @@ std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, cons
   constexpr double most_rounds = sizeof(T) == 4 ? 0x1p24 : 0x1p53;
   std::vector<double> values(Header::size);
   values[Header::tolerance] = stage.tolerance;
-  values[Header::fixed_step] = stage.step;
+  // Squares of explicit steps must stay finite. The stiff method needs far longer ones to move a frozen
+  // policy.
+  const double longest = sizeof(T) == 4 ? 1e12 : stage.method == Method::rosenbrock ? 1e200 : 1e100;
+  values[Header::step] = stage.method == Method::rk4 ? stage.step : std::min(setting.longest_step, longest);
   values[Header::until] = std::isfinite(setting.until) ? setting.until : -1;
   values[Header::every] = setting.every;
   values[Header::frames] = setting.frames;
@@ -47,6 +50,7 @@ std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, cons
   values[Header::dither] = setting.dither ? 1 : 0;
   values[Header::regions] = static_cast<double>(setting.regions.size());
   values.insert(values.end(), setting.scales.begin(), setting.scales.end());
+  for (const int i : setting.relative) values[Header::size + i] *= -1;
   values.insert(values.end(), setting.periods.begin(), setting.periods.end());
   values.resize(Header::size + 2 * setting.scales.size());
   const std::vector<double> constants = kernel.constants(setting.parameters);

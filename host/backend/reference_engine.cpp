@@ -106,7 +106,8 @@ class ReferencePath {
   [[nodiscard]] double relative_size(const StateValues& values) const {
     double largest = 0;
     for (std::size_t i = 0; i < size_; ++i) {
-      largest = std::max(largest, std::abs(values[i]) / (setting_.scales[i] + std::abs(here_.state[i])));
+      const double floor = std::ranges::count(setting_.relative, i) != 0 ? 1e-300 : setting_.scales[i];
+      largest = std::max(largest, std::abs(values[i]) / (floor + std::abs(here_.state[i])));
     }
     return largest;
   }
@@ -143,6 +144,7 @@ class ReferencePath {
     if (steps_ >= stage_.max_steps) return label_undecided;
     ++steps_;
     constexpr double golden_ratio = 0.618033988749895;
+    if (adaptive()) step_ = std::min(step_, setting_.longest_step);
     const double wanted =
         adaptive() && setting_.dither ? step_ * (1 - 0.3 * std::fmod(steps_ * golden_ratio, 1)) : step_;
     const bool lands = target - time_ <= wanted * (1 + 1e-9);

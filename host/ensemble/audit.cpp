@@ -69,7 +69,8 @@ Findings audit(const Plan& plan, std::uint64_t workload) {
       std::min(workload, reference ? 128 : std::clamp<std::uint64_t>(workload / 1024, 512, 1U << 18));
   const auto screened =
       reference ? audited
-                : std::min(workload, static_cast<std::uint64_t>(4096 + 1.2 / negligible_bias(total)));
+                : std::min(workload,
+                           static_cast<std::uint64_t>(std::min(0x1p23, 4096 + 1.2 / negligible_bias(total))));
   const AuditSample sample(plan, screened);
   const Setting wide = plan.setting(Regions::wides);
   const std::vector<std::int32_t> fast = sample.labels(schedule.fast, wide, screened);

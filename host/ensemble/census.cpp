@@ -18,18 +18,20 @@ constexpr std::size_t most_undecided = 1U << 18;
 class Census {
  public:
   Census(const Model& model, const BasinsOptions& options, const StartSource& source, Engine& engine,
-         std::vector<std::string> notes)
+         std::uint64_t labelled, std::vector<std::string> notes)
       : model_(model),
         options_(options),
         source_(source),
         plan_(model, options, source, engine),
         checkpoint_(model, options, source, engine),
+        labelled_(labelled),
         notes_(std::move(notes)) {}
 
   BasinsResult run() {
     if (!checkpoint_.load(plan_, counts_)) {
       announce("finding limit sets", 0, 0);
       plan_.discover();
+      announce("auditing", 0, 0);
       plan_.tune(expected_samples(options_, source_));
       checkpoint_.save(plan_, counts_);
     }
@@ -81,18 +83,19 @@ class Census {
     const Setting setting = plan_.setting(Regions::wides);
     Tally tally;
     std::vector<std::uint64_t> leftovers;
-    std::vector<std::int32_t> labels(options_.keep_labels ? count : 0);
+    std::vector<std::int32_t> labels(counts_.next < labelled_ ? count : 0);
     Job job = source_.job(counts_.next, count);
     job.setting = &setting;
     job.tally = &tally;
     job.leftovers = &leftovers;
-    job.labels = options_.keep_labels ? labels.data() : nullptr;
+    job.labels = labels.empty() ? nullptr : labels.data();
     plan_.engine.run(plan_.schedule.fast, job);
     tally.drop_leftovers();
     const std::vector<std::int32_t> found = finish(leftovers);
 
     counts_.tally.add(tally);
     counts_.labels.insert(counts_.labels.end(), labels.begin(), labels.end());
+    counts_.labels.resize(std::min<std::uint64_t>(counts_.labels.size(), labelled_));
     record(leftovers, found);
     counts_.next += count;
     ensemble_seconds_ += stopwatch.seconds();
@@ -115,7 +118,7 @@ class Census {
   void record(std::span<const std::uint64_t> starts, std::span<const std::int32_t> labels) {
     for (std::size_t k = 0; k < starts.size(); ++k) {
       counts_.tally.add(labels[k], starts[k]);
-      if (options_.keep_labels) counts_.labels[starts[k]] = labels[k];
+      if (starts[k] < labelled_) counts_.labels[starts[k]] = labels[k];
       const bool room = counts_.undecided.size() < most_undecided || !source_.sampled();
       if (labels[k] == label_undecided && room) counts_.undecided.push_back(starts[k]);
     }
@@ -186,6 +189,7 @@ class Census {
   const StartSource& source_;
   Plan plan_;
   Checkpoint checkpoint_;
+  std::uint64_t labelled_;
   std::vector<std::string> notes_;
   Counts counts_;
   std::uint64_t batch_ = 128 * plan_.engine.lanes();
@@ -211,8 +215,8 @@ std::unique_ptr<Engine> make_basins_engine(const Model& model, const BasinsOptio
 }
 
 BasinsResult run_census(const Model& model, const BasinsOptions& options, const StartSource& source,
-                        Engine& engine, std::vector<std::string> notes) {
-  return Census(model, options, source, engine, std::move(notes)).run();
+                        Engine& engine, std::uint64_t labelled, std::vector<std::string> notes) {
+  return Census(model, options, source, engine, labelled, std::move(notes)).run();
 }
 
 BasinsResult basins(const Model& model, const BasinsOptions& options) {
@@ -224,7 +228,8 @@ BasinsResult basins(const Model& model, const BasinsOptions& options) {
   }
   std::vector<std::string> notes;
   const auto engine = make_basins_engine(model, options, source, expected_samples(options, source), notes);
-  BasinsResult result = run_census(model, options, source, *engine, std::move(notes));
+  BasinsResult result =
+      run_census(model, options, source, *engine, options.keep_labels ? UINT64_MAX : 0, std::move(notes));
   result.run.seconds.total = stopwatch.seconds();
   return result;
 }

@@ -16,13 +16,14 @@ struct Counts {
   std::vector<std::uint64_t> undecided;
   /// Reviews in a row that showed nothing new.
   int fruitless = 0;
-  /// With keep_labels: indices into the atlas, for the starts before `next`.
+  /// Indices into the atlas, for those starts before `next` whose labels are kept.
   std::vector<std::int32_t> labels;
 };
 
 /// Runs the ensemble of a plan's source, with its checkpoints, its progress and its target error.
+/// It keeps the labels of the first `labelled` starts.
 BasinsResult run_census(const Model& model, const BasinsOptions& options, const StartSource& source,
-                        Engine& engine, std::vector<std::string> notes);
+                        Engine& engine, std::uint64_t labelled, std::vector<std::string> notes);
 
 /// An engine for basins of about `workload` starts, with the first kernels compiled side by side.
 std::unique_ptr<Engine> make_basins_engine(const Model& model, const BasinsOptions& options,

@@ -74,6 +74,8 @@ class Integration {
     const std::size_t width = dynamics_.dimension() + source.carried().size();
     setting_ = base_setting(dynamics_, probe, width);
     setting_.until = options.until;
+    if (dynamics_.periods().tail(1).isZero(0) && options.until > 0)
+      setting_.longest_step = longest_safe_step(dynamics_, probe, width, options.until);
     setting_.every = options.every.value_or(0);
     setting_.frames = static_cast<std::uint32_t>(times_.size() - (with_start() ? 1 : 0));
     stage_ = choose_stage(options, model.is_actor_critic(), fastest_rate(dynamics_, probe, width));

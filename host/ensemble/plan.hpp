@@ -8,7 +8,7 @@
 namespace acflow {
 
 /// Method::slaved is used only where it changes no more than this share of the labels.
-inline constexpr double slaving_error = 3e-5;
+inline constexpr double slaving_error = 5e-5;
 
 /// Plain data, which checkpoints store.
 struct Schedule {

@@ -42,7 +42,7 @@ class Surveyor {
     check_basins_input(first_model_, options_, source_);
     options_.checkpoint.clear();
     options_.progress = nullptr;
-    options_.keep_labels = survey.labelled > 0;
+
     const double workload =
         static_cast<double>(expected_samples(options, source_)) * static_cast<double>(survey.points);
     engine_ = make_basins_engine(first_model_, options_, source_,
@@ -102,6 +102,12 @@ class Surveyor {
   }
 
  private:
+  /// The same starts have other barrier coordinates in a box of another size.
+  [[nodiscard]] bool shares_starts(const Model& model) const {
+    return !model.is_actor_critic() ||
+           model.parameter("actor.radius") == first_model_.parameter("actor.radius");
+  }
+
   /// Calls body for each walker that is still on the light path, on all threads.
   void for_light(std::vector<Walker>& walkers, const std::function<void(Walker&)>& body) const {
     parallel_for(walkers.size(), options_.threads, [&](std::size_t k, int) {
@@ -113,7 +119,10 @@ class Surveyor {
                std::size_t first) {
     for (Walker& walker : walkers) walker.light = light_;
     for_light(walkers, [&](Walker& walker) {
-      walker.atlas.emplace(survey_.model(walker.point), seeds_, false);
+      const Model model = survey_.model(walker.point);
+      walker.light = shares_starts(model);
+      if (!walker.light) return;
+      walker.atlas.emplace(model, seeds_, false);
       if (walker.equilibria.empty()) walker.atlas->solve_from(seeds_);
       walker.atlas->continue_from(walker.equilibria);
       walker.starts = audit_starts_;
@@ -223,10 +232,9 @@ class Surveyor {
   BasinsResult full_result(std::size_t point) {
     const Model model = survey_.model(point);
     check_basins_input(model, options_, source_);
-    BasinsResult result = run_census(model, options_, source_, *engine_, {});
+    const auto own = shares_starts(model) ? std::nullopt : std::optional(StartSource(model, options_));
+    BasinsResult result = run_census(model, options_, own ? *own : source_, *engine_, survey_.labelled, {});
     if (result.partial) throw Cancelled();
-    result.labels.resize(std::min<std::uint64_t>(survey_.labelled, result.labels.size()));
-    result.labels.shrink_to_fit();
     ensemble_seconds_ += result.run.seconds.ensemble;
     last_full_ = result.run;
     return result;

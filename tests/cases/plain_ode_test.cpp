@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "acflow/error.hpp"
+#include "analysis/equilibrium.hpp"
 #include "basin_checks.hpp"
 
 namespace acflow::testing {
@@ -123,6 +124,7 @@ TEST(PlainOde, ALineOfEquilibriaIsOneSetAndEndsWhereItRepels) {
       plane("-2 * x * y", "2 * x * y - y").with_region("x", {0, 1}).with_region("y", {0, 0.2});
   const Attractor set = only(basins(epidemic, sampled(20'000)), Kind::equilibrium_set);
   EXPECT_EQ(set.dimension, 1);
+  EXPECT_GE(set.lower[0], 0);
   EXPECT_LE(set.upper[0], 0.5);
 }
 
@@ -171,6 +173,67 @@ TEST(PlainOde, ACycleInsideAChaoticTransientIsACycle) {
   const auto sets = basins(example("ode/lorenz84").with("G", 1.4), sampled(2000)).attractors;
   ASSERT_EQ(sets.size(), 2U);
   EXPECT_NEAR(sets[1].period.value_or(0), 18.1005, 1e-3);
+}
+
+TEST(PlainOde, APopulationNeverStepsAcrossZero) {
+  const Model epidemic = plane("0.001 - 3 * x * y - 0.001 * x", "3 * x * y - 1.001 * y")
+                             .with_region("x", {0, 1})
+                             .with_region("y", {0, 1});
+  for (const Backend backend : {Backend::cpu, Backend::reference}) {
+    EXPECT_NEAR(
+        only(basins(epidemic, sampled(backend == Backend::cpu ? 5000 : 32, backend)), Kind::equilibrium)
+            .state[0],
+        1.001 / 3, 1e-9);
+  }
+  EXPECT_NEAR(state_at(epidemic, {0.5, 0.5}, 20'000)[0], 1.001 / 3, 1e-5);
+  EXPECT_EQ(basins(cubic(0, 0, -1, 0, 0, 1), sampled(500)).diverged, 0U);
+}
+
+TEST(PlainOde, APredatorPreyCycleIsFoundHoweverLowThePreyFalls) {
+  const Model model = plane("x * (1 - x / 10) - x * y / (1 + x)", "y * (x / (1 + x) - 0.5)")
+                          .with_region("x", {0.1, 3})
+                          .with_region("y", {0.1, 3});
+  EXPECT_NEAR(only(basins(model, sampled(2000)), Kind::cycle).period.value_or(0), 38.139, 1e-3);
+}
+
+TEST(PlainOde, ARelaxationCycleHasItsSpikes) {
+  EXPECT_NEAR(only(basins(plane("y", "100 * (1 - x^2) * y - x"), sampled(200)), Kind::cycle).upper[1], 133.8,
+              0.1);
+}
+
+TEST(PlainOde, CloseCyclesAreKeptApartAndKeepTheirIds) {
+  const std::string rate = "100 * (x^2 + y^2 - 1) * (x^2 + y^2 - 1.01) * (x^2 + y^2 - 1.02)";
+  BasinsOptions options = sampled(2000);
+  for (options.seed = 3; options.seed < 5; ++options.seed) {
+    const auto cycles = basins(plane("-y - x * " + rate, "x - y * " + rate), options).attractors;
+    ASSERT_EQ(cycles.size(), 2U);
+    EXPECT_NEAR(cycles[0].upper[0], 1, 1e-5);
+    EXPECT_NEAR(cycles[0].fraction, turn / 2 * 1.01 / 16, 0.015);
+  }
+}
+
+TEST(PlainOde, NoStepPassesOverAPulse) {
+  const Model kicked =
+      scalar_ode("-x / 100 + exp(1e4 * (cos(2 * pi * (t - 50) / 100) - 1))", 0, 1, "[periods]\nt = 100");
+  EXPECT_NEAR(only(basins(kicked, sampled(200)), Kind::cycle).period.value_or(0), 100, 1e-9);
+  IntegrateOptions options;
+  options.backend = Backend::reference;
+  EXPECT_NEAR(state_at(scalar_ode("2 * exp(-4 * (t - 50)^2)", 0, 1), {0}, 100, options)[0],
+              std::sqrt(turn / 2), 1e-6);
+}
+
+TEST(PlainOde, AFieldThatRoundsToZeroIsNoSetOfEquilibria) {
+  const auto result = basins(scalar_ode("-x * exp(-x^2)", -40, 40), sampled(64, Backend::reference));
+  ASSERT_EQ(result.attractors.size(), 1U);
+  EXPECT_EQ(result.attractors[0].kind, Kind::equilibrium);
+}
+
+TEST(PlainOde, NewtonInventsNoEquilibriumFarOut) {
+  const Dynamics brusselator(plane("1 - 4 * x + x^2 * y", "3 * x - x^2 * y"));
+  for (double x = 1e3; x < 1e16; x *= 7) {
+    const auto point = solve_equilibrium(brusselator, Vector{{x, 3 / x}}, {});
+    EXPECT_TRUE(!point || (*point - Vector{{1.0, 3.0}}).norm() < 1e-9) << x;
+  }
 }
 
 TEST(Published, Pendulum) {

@@ -35,6 +35,8 @@ TEST(Intervals, CoverTheTrueFractionAlsoWhenTheBiasMatters) {
       options.seed = seed;
       options.sampling = sampling;
       options.tolerance = tolerance;
+      // The default method has too little bias to test with, at any tolerance.
+      if (tolerance) options.method = Method::bs3;
       const BasinsResult result = basins(model, options);
       for (int id = 0; id < 3; ++id) {
         const Range interval = with_id(result, id).interval;

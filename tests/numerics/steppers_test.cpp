@@ -11,7 +11,7 @@ using Real = kernels::Scalar<double>;
 /// x' = x (1 - x^2 - y^2) - y and y' = y (1 - x^2 - y^2) + x, whose solution is known. Its stiff solver drops
 /// the Jacobian's off-diagonal entries, as a W-method may.
 struct Circle {
-  static constexpr int dimension = 2, carried = 0, linear_from = 2;
+  static constexpr int dimension = 2, actors = 0, carried = 0, linear_from = 2;
   using Context = kernels::Context<Circle, Real>;
   static void field(const Context&, const Real* in, Real* out) {
     const Real growth = Real(1) - in[0] * in[0] - in[1] * in[1];

@@ -71,6 +71,18 @@ TEST(Sweep, EachPointAgreesWithBasinsOnTheSameRegion) {
   }
 }
 
+TEST(Sweep, KeepsItsRegionWhileTheBoxGrows) {
+  const Model model = example("hub-spoke");
+  const SweepResult result = sweep(model, grid_of({"actor.radius=1:2:2"}, 8192));
+  BasinsOptions options;
+  options.samples = 8192;
+  const BasinsResult alone = basins(model.with_region(model.region()).with("actor.radius", 2), options);
+  ASSERT_EQ(result.points[1].attractors.size(), alone.attractors.size());
+  for (const Attractor& attractor : alone.attractors) {
+    EXPECT_EQ(std::ranges::count(result.points[1].attractors, attractor.count, &Attractor::count), 1);
+  }
+}
+
 TEST(Sweep, TippingIsTheShareThatTheBoundaryPassesOver) {
   // The boundary is the middle root of a + x - x^3: 0 at a = 0, and -0.5 at a = 0.375. Starts are on [-2, 2].
   const SweepResult result = sweep(cubic(0, 1, 0, -1), grid_of({"a=0:0.75:3"}, 4096));
