@@ -258,7 +258,7 @@ std::optional<Limit> make_cycle(const Flow& flow, const Shooter& shooter, const 
     std::vector<CaptureRegion> closer;
     for (const auto& landmark : limit.anchors.colwise()) {
       CaptureRegion& core = limit.cores.emplace_back(metric.ball(landmark, radius, 3));
-      closer.push_back(metric.ball(landmark, std::max(radius / 16, 4e-5), 2));
+      closer.push_back(metric.ball(landmark, std::max(radius / 16, std::min(radius, 1.5e-4)), 1));
       for (const int i : repelling_walls) bound_wall(dynamics, core, i, landmark[i] > 0 ? 1 : -1);
     }
     if (!limit.summary.stable || keeps_returning(flow, metric, limit.anchors, 1.5 * radius, closer, steps))

@@ -37,7 +37,9 @@ Metric::Metric(const Dynamics& dynamics, const Points& states)
 Eigen::Index Metric::roomiest(const Points& states) const {
   Vector room = Vector::Ones(states.cols());
   for (Eigen::Index i = 0; i < states.rows(); ++i) {
-    if (sides_[i] != 0) room = room.cwiseMin(states.row(i).transpose().cwiseAbs() / sizes_[i]);
+    for (Eigen::Index k = 0; k < states.cols() && sides_[i] != 0; ++k) {
+      room[k] = std::min(room[k], std::abs(states(i, k)) / sizes_[i]);
+    }
   }
   Eigen::Index best = 0;
   room.maxCoeff(&best);
@@ -118,7 +120,7 @@ bool keeps_returning(const Flow& flow, const Metric& metric, const Points& landm
   if (!std::ranges::all_of(later.labels, [](std::int32_t label) { return label == label_undecided; }))
     return false;
   for (CaptureRegion& core : cores) core.label = 0;
-  const Ends back = flow.with_regions(std::move(cores)).run(later.states, 40'000);
+  const Ends back = flow.with_regions(std::move(cores)).run(later.states, 100'000);
   return std::ranges::all_of(back.labels, [](std::int32_t label) { return label == 0; });
 }
 

@@ -79,6 +79,9 @@ class Integration {
     setting_.every = options.every.value_or(0);
     setting_.frames = static_cast<std::uint32_t>(times_.size() - (with_start() ? 1 : 0));
     stage_ = choose_stage(options, model.is_actor_critic(), fastest_rate(dynamics_, probe, width));
+    // A population that falls out of the range of single precision may yet come back.
+    if (options.precision == Precision::automatic && !setting_.relative.empty())
+      stage_.precision = Precision::float64;
     engine_ = make_engine({model, options, source.carried(), source.size(), {stage_}}, notes_);
   }
 

@@ -82,6 +82,14 @@ double timescale_ratio(const Model& model) {
   return ratio;
 }
 
+bool has_populations(const Model& model) {
+  if (model.is_actor_critic()) return false;
+  const Sampler sampler(model, 0, Sampling::sobol);
+  std::vector<double> starts(std::size_t{16} * sampler.dimension);
+  sampler.fill(0, 16, starts.data());
+  return !base_setting(Dynamics(model), starts, sampler.dimension).relative.empty();
+}
+
 /// The steps within which this share of the decided starts ended.
 std::uint32_t steps_needed(std::span<const std::int32_t> labels, std::span<const std::uint32_t> steps,
                            double share) {
@@ -136,9 +144,12 @@ Stage exploring_stage(const Model& model, const BasinsOptions& options, const St
   return careful_stage(stiff ? Method::rosenbrock : Method::tsit5);
 }
 
-std::vector<Stage> fast_stages(const Model& model, const BasinsOptions& options, const Stage& careful) {
+std::vector<Stage> fast_stages(const Model& model, RunOptions options, const Stage& careful) {
   const bool choose_method =
       options.method == Method::automatic && careful.method != Method::rosenbrock && model.is_actor_critic();
+  // A population that falls out of the range of single precision may yet come back.
+  if (options.precision == Precision::automatic && has_populations(model))
+    options.precision = Precision::float64;
   std::vector<Stage> stages;
   const auto add = [&](Precision precision, double tolerance) {
     if (options.precision != Precision::automatic && options.precision != precision) return;
@@ -258,11 +269,8 @@ void Plan::choose_fast(std::vector<Stage>& stages) {
 }
 
 void Plan::tune(std::uint64_t workload) {
-  BasinsOptions actual;
-  actual.precision = options.precision;
+  RunOptions actual = options;
   actual.backend = engine.backend();
-  actual.method = options.method;
-  actual.tolerance = options.tolerance;
   // Single precision cannot hold a trajectory as close to a set of equilibria as its core asks.
   const bool has_set = std::ranges::any_of(
       atlas.limits, [](const Limit& limit) { return limit.summary.kind == Kind::equilibrium_set; });

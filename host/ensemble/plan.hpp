@@ -33,7 +33,7 @@ Points start_points(const StartSource& source, std::span<const std::uint64_t> nu
 /// The careful stage to explore a model with.
 Stage exploring_stage(const Model& model, const BasinsOptions& options, const StartSource& source);
 /// The stages that may serve as the fast one, cheapest first.
-std::vector<Stage> fast_stages(const Model& model, const BasinsOptions& options, const Stage& careful);
+std::vector<Stage> fast_stages(const Model& model, RunOptions options, const Stage& careful);
 
 class Plan {
  public:

@@ -50,7 +50,7 @@ class Surveyor {
     careful_ = careful_stage(options.method == Method::automatic ? Method::tsit5 : options.method);
     careful_.tolerance *= 10;
     careful_.max_steps = light_steps;
-    BasinsOptions actual = options_;
+    RunOptions actual = options_;
     actual.backend = engine_->backend();
     fast_ = fast_stages(first_model_, actual, careful_).front();
     fast_.max_steps = light_steps / 3;
