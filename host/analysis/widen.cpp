@@ -28,10 +28,9 @@ class Widener {
         limit_(atlas.limits[label]),
         label_(static_cast<std::int32_t>(label)),
         flow_{&engine, &dynamics_, stage, atlas.setting(Regions::both)} {
-    // Rungs lie so far apart that only labels matter, but the cores of a set that moves are fine targets.
-    const bool rests =
-        limit_.summary.kind == Kind::equilibrium || limit_.summary.kind == Kind::equilibrium_set;
-    flow_.stage.tolerance *= rests ? 100 : 3;
+    // Rungs lie so far apart that only labels matter. The cores of the other kinds are too small to hit that
+    // way.
+    if (limit_.summary.kind == Kind::equilibrium) flow_.stage.tolerance *= 100;
     if (dynamics_.actors() == 0) flow_.setting.escape_radius = escape_factor * atlas.span();
   }
 

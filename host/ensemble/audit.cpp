@@ -65,12 +65,15 @@ Findings audit(const Plan& plan, std::uint64_t workload) {
   tighter.tolerance =
       std::max(tighter.tolerance / 16, tighter.precision == Precision::float32 ? 4e-7 : 1e-12);
   tighter.max_steps *= 3;
+  // A start of a large model costs as much as thousands of a small one's.
+  const std::uint64_t least = plan.atlas.dynamics().dimension() > 64 ? 64 : 512;
   const auto audited =
-      std::min(workload, reference ? 128 : std::clamp<std::uint64_t>(workload / 1024, 512, 1U << 18));
+      std::min(workload, reference ? 128 : std::clamp<std::uint64_t>(workload / 1024, least, 1U << 18));
   const auto screened =
-      reference ? audited
-                : std::min(workload,
-                           static_cast<std::uint64_t>(std::min(0x1p23, 4096 + 1.2 / negligible_bias(total))));
+      reference
+          ? audited
+          : std::min(workload, static_cast<std::uint64_t>(std::min(
+                                   0x1p23, 8.0 * static_cast<double>(least) + 1.2 / negligible_bias(total))));
   const AuditSample sample(plan, screened);
   const Setting wide = plan.setting(Regions::wides);
   const std::vector<std::int32_t> fast = sample.labels(schedule.fast, wide, screened);

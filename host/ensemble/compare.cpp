@@ -124,7 +124,7 @@ void compare_labels(const Model& model, const CompareOptions& options, CompareRe
       static_cast<double>(fast.audit.boundary_flips) / static_cast<double>(fast.audit.boundary_samples);
   const double expected =
       samples * std::max({1e-4, fast.run.tolerance, fast.audit.passed ? 2 * measured : 0});
-  result.allowed_label_disagreements = static_cast<std::uint64_t>(expected + 3 * std::sqrt(expected) + 0.5);
+  result.allowed_label_disagreements = std::llround(expected + 3 * std::sqrt(expected));
   result.seconds += fast.run.seconds.ensemble;
   result.reference_seconds += truth.run.seconds.ensemble;
   result.run.seconds.compile += fast.run.seconds.compile;

@@ -11,7 +11,7 @@
 namespace bench {
 namespace {
 
-struct Row {
+struct TimedCommand {
   /// Arguments. N stands for the size, ROOT for its square root, and a leading @ for the scratch folder.
   std::string command;
   /// 0 where the command has no size.
@@ -34,7 +34,7 @@ Words expand(const std::string& command, std::uint64_t size) {
   return words;
 }
 
-void time_row(const Row& row) {
+void time_row(const TimedCommand& row) {
   const std::uint64_t size = context().size(row.size);
   const auto cold = row.cold ? fmt::format("{:.2f}", run_cold(expand(row.command, size)).seconds) : "";
   const auto small = run_warm(expand(row.command, size));
@@ -52,7 +52,7 @@ void wide_job() {
   print_heading("every command; ! marks a time that grows faster than the job");
   print_line("  cold s warm s   MiB   10x s   MiB growth        N");
   dense_model(6, 3, 3);
-  const std::vector<Row> rows{
+  const std::vector<TimedCommand> rows{
       {"integrate filter-bubble.toml --until 0.1 -n N --out @N.npy", 1e5},
       {"integrate filter-bubble.toml --until 0.1 -n N --out @N.csv", 1e5, false},
       {"integrate filter-bubble.toml --until 20 --starts @N.npy --out @final.npy", 1e5, false},
