@@ -6,7 +6,12 @@
 
 namespace acflow::kernels {
 
+#if defined(__x86_64__) && !defined(__SSE4_2__)
+// SSE2 cannot test a 64-bit mask, and GCC 12 crashes where it is asked to.
+inline constexpr int width = sizeof(T) == 4 ? 4 : 1;
+#else
 inline constexpr int width = vector_bytes / sizeof(T);
+#endif
 
 template <int count, int... I>
 struct PackOf : PackOf<count - 1, count - 1, I...> {};

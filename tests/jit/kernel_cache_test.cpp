@@ -65,6 +65,21 @@ TEST_F(KernelCache, WithNoCompilerAutoFallsBackAndSaysHowToGetOne) {
   only(result, Kind::equilibrium);
 }
 
+#if defined(__x86_64__)
+TEST_F(KernelCache, KernelsRunWithoutWideVectorsToo) {
+  IntegrateOptions options;
+  options.backend = Backend::reference;
+  const State start = sample_starts(example("hub-spoke"), 1).values;
+  const State truth = state_at(example("hub-spoke"), start, 5, options);
+  options.backend = Backend::cpu;
+
+  setenv("ACFLOW_CXXFLAGS", "-march=x86-64", 1);
+  EXPECT_LT(distance(state_at(example("hub-spoke"), start, 5, options), truth), 1e-6);
+  unsetenv("ACFLOW_CXXFLAGS");
+}
+#endif
+
 }  // namespace
+
 }  // namespace acflow::testing
 // NOLINTEND(concurrency-mt-unsafe)
