@@ -191,7 +191,9 @@ PortraitResult portrait(const Model& model, const PortraitOptions& options) {
   if (options.until && !(*options.until > 0 && std::isfinite(*options.until))) {
     throw InputError("a portrait runs until a positive, finite time");
   }
-  PortraitResult result{{model}, make_slice(model, options.x, options.y, true)};
+  // Not inside the braces: if a later initialiser throws, GCC 12 destroys a nested aggregate's members twice.
+  const Slice slice = make_slice(model, options.x, options.y, true);
+  PortraitResult result{{model}, slice};
   const Starts starts = portrait_starts(model, result.slice, options);
   result.trajectories.resize(starts.values.size() / model.coordinates().size());
 
