@@ -11,8 +11,10 @@
 
 #if defined(__CUDACC_RTC__)
 #define ACFLOW_UNROLL_FIXED _Pragma("unroll")
+#define ACFLOW_ROLLED _Pragma("unroll 1")
 #else
 #define ACFLOW_UNROLL_FIXED _Pragma("GCC unroll 64")
+#define ACFLOW_ROLLED _Pragma("GCC unroll 1")
 #endif
 
 // Small systems unroll their loops over coordinates, which keeps the state in registers.
@@ -39,11 +41,14 @@ inline constexpr int failed = -3;
 /// A member that was suspended, and goes on in a later launch.
 inline constexpr int running = -4;
 
+inline constexpr int highest_order = 20;
+
 /// A setting is one array of reals: this header, a scale and then a period for each coordinate, the system's
 /// constants, and the capture regions. A scale is negated where errors are purely relative.
 struct Header {
   enum : unsigned char {
     tolerance,
+    order,  ///< of Taylor's method
     step,   ///< the fixed step, or the longest adaptive one
     until,  ///< negative if there is no limit
     every,

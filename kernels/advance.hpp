@@ -44,6 +44,7 @@ class Ensemble {
     lanes_.regions = regions;
     lanes_.setting = setting;
     lanes_.context.constants = lanes_.constants();
+    if constexpr (Method::family == Family::taylor) lanes_.stepper.use(lanes_.constants());
   }
 
   /// Calls visit(value, place) for all that a suspended member keeps beside its state. Nothing is computed
@@ -78,6 +79,7 @@ class Ensemble {
         lanes_.context.carried[i].set(lane, start[(dimension + i) * members_.stride]);
       if constexpr (Queue::suspends) {
         use(queue_.setting(), queue_.regions());
+
         if (queue_.resumes())
           return for_saved(member, [&](Real& value, const T& place) { value.set(lane, place); });
       }
@@ -133,6 +135,7 @@ class Ensemble {
       const Real huge = number<Real>(lanes_.huge);
       end(stuck, select(lanes_.escaping(huge, huge), Real(diverged), Real(failed)));
     }
+    if constexpr (Method::family == Family::taylor) end(lanes_.stalled(), Real(failed));
     if (System::actors == 0 && setting[Header::escape_radius] >= 0) {
       end(lanes_.escaping(Real(setting[Header::escape_radius]), infinity<Real>()), Real(diverged));
     }

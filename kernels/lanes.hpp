@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/capture.hpp"
-#include "kernels/steppers.hpp"
+#include "kernels/taylor.hpp"
 
 namespace acflow::kernels {
 
@@ -12,6 +12,8 @@ struct Lanes {
   using Mask = typename Real::Mask;
   static constexpr int dimension = System::dimension;
   static constexpr bool adaptive = Method::error_order != 0;
+  static constexpr bool stiff = Method::family == Family::rosenbrock;
+  static constexpr bool taylor = Method::family == Family::taylor;
   /// Squares of numbers below `huge` stay finite.
   static constexpr double huge = Real::single ? 1e18 : 1e150;
 
@@ -23,6 +25,8 @@ struct Lanes {
   Context<System, Real> context;
   /// A GPU thread keeps the head of its setting in registers, apart from the capture regions.
   const T *setting, *regions;
+
+  TaylorStepper<System, Method, Real> stepper;
 
   [[nodiscard]] ACFLOW_INLINE const T* scales() const { return setting + Header::size; }
   [[nodiscard]] ACFLOW_INLINE const T* periods() const { return scales() + dimension; }
@@ -41,14 +45,17 @@ struct Lanes {
   ACFLOW_INLINE void begin(Mask fresh) {
     Real slope[dimension];
     System::field(context, state, slope);
+    if constexpr (taylor) stepper.evaluated = true;
     ACFLOW_UNROLL
     for (int i = 0; i < dimension; ++i) velocity[i] = select(fresh, slope[i], velocity[i]);
     Real first_step(setting[Header::step]);
     if constexpr (adaptive) {
       // A stiff method may jump the initial layer of the linear coordinates, so only the others count.
-      constexpr int counted = Method::stiff ? System::linear_from : dimension;
+      constexpr int counted = stiff ? System::linear_from : dimension;
       const Real speed = relative_square<counted, System::actors == 0>(slope, state, scales());
-      const Real reach = rough_power(Real(setting[Header::tolerance]), 1.0 / Method::error_order) * Real(2);
+      const Real reach =
+          taylor ? Real(1)
+                 : rough_power(Real(setting[Header::tolerance]), T(1.0 / Method::error_order)) * Real(2);
       first_step = min(min(reach * rough_power(speed, -0.5), Real(1)), first_step);
     }
     step = select(fresh, first_step, step);
@@ -70,7 +77,10 @@ struct Lanes {
       length = min(gap, step);
     }
     Trial<System, Real> trial;
-    if constexpr (Method::stiff) {
+    if constexpr (taylor) {
+      stepper.step(context, scales(), state, velocity, static_cast<int>(setting[Header::order]),
+                   setting[Header::tolerance], length, trial);
+    } else if constexpr (stiff) {
       rosenbrock_step<System, Method>(context, scales(), state, velocity, length, same(time, Real(0)), trial);
     } else {
       explicit_step<System, Method>(context, scales(), state, velocity, length, trial);
@@ -79,6 +89,7 @@ struct Lanes {
     const Real error = trial.error * Real(inverse_tolerance * inverse_tolerance);
     const Mask accepted = error <= Real(1);
     const Mask finite = error < number<Real>(huge);
+    if constexpr (taylor) stepper.evaluated = !any(!accepted);
     ACFLOW_UNROLL
     for (int i = 0; i < dimension; ++i) {
       state[i] = select(accepted, trial.state[i], state[i]);
@@ -87,7 +98,9 @@ struct Lanes {
 
     Real next = step;
     if constexpr (adaptive) {
-      const Real growth = number<Real>(0.85) * rough_power(error, -0.5 / Method::error_order);
+      Real growth = number<Real>(0.85) * rough_power(error, T(-0.5 / Method::error_order));
+      // Taylor's method shortens a step by itself, so its next one is only a bound.
+      if constexpr (taylor) growth = select(accepted, Real(2), growth);
       const Real factor = select(finite, min(max(growth, number<Real>(0.2)), Real(5)), number<Real>(0.2));
       next = min(length * factor, Real(setting[Header::step]));
     }
@@ -99,7 +112,7 @@ struct Lanes {
     // A step that was cut short to land on a frame says little about the next, and a lane that has landed
     // waits.
     const Mask waiting = same(gap, Real(0));
-    const Mask landed = waiting | (accepted & (gap <= step));
+    const Mask landed = waiting | (accepted & (gap <= length));
     const Real added = select(accepted, length, Real(0)) + time_rest;
     const Real later = time + added;
     time_rest = select(landed, Real(0), added - (later - time));
@@ -122,6 +135,7 @@ struct Lanes {
       for (int i = 0; i < dimension; ++i) {
         if (periods()[i] != 0) state[i] = wrap(state[i], periods()[i]);
       }
+      if constexpr (taylor) stepper.evaluated = false;
     }
     return troubled;
   }
@@ -145,6 +159,12 @@ struct Lanes {
       escaped = escaped | (far & (state[i] * velocity[i] > Real(0)));
     }
     return escaped;
+  }
+
+  /// Taylor's method cannot pass a point where a divisor or a root's argument is 0, even if the field is
+  /// smooth there, as sin(x) / x is. Its steps then shrink to nothing beside their mean.
+  [[nodiscard]] ACFLOW_INLINE Mask stalled() const {
+    return step * rounds < time * number<Real>(Real::single ? 1e-5 : 1e-11);
   }
 
   /// Of the lanes that met a value that was not finite, those that no shorter step can help.

@@ -227,15 +227,15 @@ ACFLOW_INLINE Real rough_reciprocal(const Real& x) {
 
 /// x^exponent to within 6%, for x that is not negative and an exponent between -1/2 and 1/2.
 template <class Real>
-ACFLOW_INLINE Real rough_power(const Real& x, double exponent) {
+ACFLOW_INLINE Real rough_power(const Real& x, typename Real::Scalar exponent) {
+  using T = typename Real::Scalar;
   using Bits = BitsOf<typename Real::Scalar>;
   using Word = typename Real::Word;
   constexpr int places = 8 * sizeof(Word) - Bits::mantissa;
   constexpr auto large = static_cast<double>(Word(1) << Bits::mantissa);
   constexpr double unit = (Bits::bias - 0.045) * static_cast<double>(Word(1) << (Bits::mantissa - places));
   const Real logarithm = x.spliced(places, ~Word(0), Word(Bits::bias + Bits::mantissa) << Bits::mantissa);
-  return (logarithm * number<Real>(exponent) + number<Real>((large + unit) * (1 - exponent)))
-      .shifted_left(places);
+  return (logarithm * Real(exponent) + Real(T(large + unit) * (1 - exponent))).shifted_left(places);
 }
 
 }  // namespace acflow::kernels

@@ -12,8 +12,12 @@ struct Pack {
   using Scalar = T;
   using Register = Unit<T, Width>;
   using Word = typename BitsOf<T>::Type;
+  template <class U>
+  using OneRegister = Pack<U, Width == 1 ? 1 : Width * sizeof(T) / sizeof(U), 0>;
   static constexpr int lanes = Width * static_cast<int>(sizeof...(I));
   static constexpr bool single = sizeof(T) == 4;
+  /// How many running sums fit in the machine's registers, with room for their operands.
+  static constexpr int accumulators = Width * sizeof(T) == 64 ? 20 : 10;
 
   struct Mask {
     typename Register::Mask part[sizeof...(I)];
@@ -102,6 +106,33 @@ struct Pack {
 
 template <class T>
 using Scalar = Pack<T, 1, 0>;
+
+/// Register number `part` of a pack. A Part in single precision takes two registers of a pack in double.
+template <class Part, class Real>
+ACFLOW_INLINE Part part_of(const Real& pack, int part) {
+  if constexpr (Real::lanes == 1 || Part::lanes == 1) {
+    return Part(static_cast<typename Part::Scalar>(pack.get(part)));
+  } else if constexpr (Part::single == Real::single) {
+    return Part::of(pack.part[part]);
+  } else {
+#if defined(ACFLOW_VECTORS)
+    return Part::of(narrow<typename Part::Register::Value>(pack.part[2 * part], pack.part[2 * part + 1]));
+#endif
+  }
+}
+
+template <class Part, class Real>
+ACFLOW_INLINE void set_part(Real& pack, int part, const Part& value) {
+  if constexpr (Real::lanes == 1 || Part::lanes == 1) {
+    pack.set(part, value.get(0));
+  } else if constexpr (Part::single == Real::single) {
+    pack.part[part] = value.part[0];
+  } else {
+#if defined(ACFLOW_VECTORS)
+    widen(value.part[0], pack.part[2 * part], pack.part[2 * part + 1]);
+#endif
+  }
+}
 
 /// Takes the lowest lane out of a set from lanes_of().
 template <class Real>

@@ -61,15 +61,26 @@ ACFLOW_NOINLINE void run_program(const u32* code, const u32* end, const typename
   }
 }
 
-/// Runs one routine of a System, whose `outputs` slots are listed after its instructions.
+/// A routine's instructions, after which come the slots of its outputs, and then those of the values it
+/// keeps.
+struct Routine {
+  u32 begin, end;
+  int extras, outputs, kept;
+};
+
+/// The slots begin with the variables of host/codegen/routines.hpp.
 template <class System, class Context, class Real>
-ACFLOW_INLINE void run_routine(const Context& context, u32 begin, u32 end, int outputs, const Real* in,
-                               Real* out) {
+ACFLOW_INLINE void run_routine(const Context& context, const Routine& routine, const Real* in,
+                               const Real* extra, Real* out) {
   Real* slots = context.workspace;
+  Real* extras = slots + System::dimension + System::carried;
   for (int i = 0; i < System::dimension; ++i) slots[i] = in[i];
   for (int i = 0; i < System::carried; ++i) slots[System::dimension + i] = context.carried[i];
-  run_program(context.program + begin, context.program + end, context.constants, slots);
-  for (int i = 0; i < outputs; ++i) out[i] = slots[context.program[end + i]];
+  for (int i = 0; i < routine.extras; ++i) extras[i] = extra[i];
+  run_program(context.program + routine.begin, context.program + routine.end, context.constants, slots);
+  const u32* results = context.program + routine.end;
+  for (int i = 0; i < routine.outputs; ++i) out[i] = slots[results[i]];
+  for (int i = 0; i < routine.kept; ++i) extras[System::extras + i] = slots[results[routine.outputs + i]];
 }
 
 }  // namespace acflow::kernels

@@ -29,19 +29,37 @@ struct Trial {
   Real error;
 };
 
-/// The mean square of values / (scale + |state|) over the first `count` coordinates. It counts at most eight
-/// of them, so that one coordinate's error is not lost among many. Only a `plain` ODE has negated scales.
-template <int count, bool plain, class Real>
-ACFLOW_INLINE Real relative_square(const Real* values, const Real* state,
-                                   const typename Real::Scalar* scales) {
+/// 1 / (scale + |value|). Only a `plain` ODE has negated scales.
+template <bool plain, class Real>
+ACFLOW_INLINE Real inverse_size(const Real& value, typename Real::Scalar scale) {
+  return rough_reciprocal(Real(plain && scale < 0 ? 0 : scale) + abs(value));
+}
+
+/// The mean square of values[i] weight(i) over the first `count` coordinates. It counts at most eight of
+/// them, so that one coordinate's error is not lost among many.
+template <int count, class Real, class Weight>
+ACFLOW_INLINE Real weighted_square(const Real* values, Weight weight) {
   Real sum(0);
   ACFLOW_UNROLL
   for (int i = 0; i < count; ++i) {
-    const Real floor(plain && scales[i] < 0 ? 0 : scales[i]);
-    const Real relative = values[i] * rough_reciprocal(floor + abs(state[i]));
+    const Real relative = values[i] * weight(i);
     sum = i == 0 ? relative * relative : sum + relative * relative;
   }
   return sum * number<Real>(1.0 / (count < 8 ? count : 8));
+}
+
+template <int count, class Real>
+ACFLOW_INLINE Real mean_square(const Real* values, const Real* weights) {
+  return weighted_square<count>(
+      values, [&](int i) __attribute__((always_inline)) { return weights[i]; });
+}
+
+/// The same for values relative to the state.
+template <int count, bool plain, class Real>
+ACFLOW_INLINE Real relative_square(const Real* values, const Real* state,
+                                   const typename Real::Scalar* scales) {
+  return weighted_square<count>(
+      values, [&](int i) __attribute__((always_inline)) { return inverse_size<plain>(state[i], scales[i]); });
 }
 
 /// 0, or NaN if any value is not finite.
@@ -147,7 +165,7 @@ ACFLOW_INLINE void rosenbrock_step(const Context<System, Real>& context, const t
   static constexpr auto tableau = Method::tableau();
   const Real inverse_step = Real(1) / step;
   const Real shift = inverse_step * Real(1 / tableau.gamma);
-  System::factor(context, state, shift);
+  System::factor(context, state, &shift, nullptr);
   Real parts[4][dimension];
   rosenbrock_stages<System, Method, 0>(context, state, velocity, inverse_step, parts, trial);
 

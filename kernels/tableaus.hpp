@@ -5,6 +5,8 @@
 
 namespace acflow::kernels {
 
+enum class Family : unsigned char { runge_kutta, rosenbrock, taylor };
+
 /// An explicit Runge-Kutta method. Its last row is the solution, so its last stage is the next step's first.
 template <class T, int Stages>
 struct Tableau {
@@ -27,7 +29,7 @@ struct Tableau {
 /// `error_order` is the power of the step in the error estimate, or 0 for a fixed step.
 template <int Stages, int ErrorOrder>
 struct ExplicitMethod {
-  static constexpr bool stiff = false;
+  static constexpr Family family = Family::runge_kutta;
   static constexpr int stages = Stages;
   static constexpr int error_order = ErrorOrder;
 };
@@ -126,7 +128,7 @@ struct RosenbrockTableau {
 /// of J.
 template <class T>
 struct Rosenbrock {
-  static constexpr bool stiff = true;
+  static constexpr Family family = Family::rosenbrock;
   static constexpr int error_order = 3;
 
   static constexpr RosenbrockTableau<T> tableau() {

@@ -167,6 +167,35 @@ struct Unit {
 #endif
 };
 
+/// Two registers of doubles as one of floats, and back.
+template <class Floats, class Doubles>
+ACFLOW_INLINE Floats narrow(Doubles low, Doubles high) {
+#if defined(__AVX512DQ__)
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
+#elif defined(__AVX2__) && !defined(__AVX512F__)
+  return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+#else
+  constexpr int half = vector_bytes / 8;
+  Floats both;
+  for (int i = 0; i < half; ++i) both[i] = low[i], both[half + i] = high[i];
+  return both;
+#endif
+}
+
+template <class Floats, class Doubles>
+ACFLOW_INLINE void widen(Floats both, Doubles& low, Doubles& high) {
+#if defined(__AVX512DQ__)
+  low = _mm512_cvtps_pd(_mm512_castps512_ps256(both));
+  high = _mm512_cvtps_pd(_mm512_extractf32x8_ps(both, 1));
+#elif defined(__AVX2__) && !defined(__AVX512F__)
+  low = _mm256_cvtps_pd(_mm256_castps256_ps128(both));
+  high = _mm256_cvtps_pd(_mm256_extractf128_ps(both, 1));
+#else
+  constexpr int half = vector_bytes / 8;
+  for (int i = 0; i < half; ++i) low[i] = both[i], high[i] = both[half + i];
+#endif
+}
+
 #endif  // ACFLOW_VECTORS
 
 }  // namespace acflow::kernels

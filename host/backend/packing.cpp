@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backend/capture_table.hpp"
+#include "codegen/routines.hpp"
 #include "kernels/abi.hpp"
 
 namespace acflow {
@@ -13,7 +14,8 @@ namespace {
 /// look.
 int steps_between_looks(const Stage& stage, const Setting& setting) {
   if (setting.frames > 1) return 1;
-  const int steps = stage.method == Method::dop853                                        ? 1
+  const int steps = is_taylor(stage.method)                                               ? 2
+                    : stage.method == Method::dop853                                      ? 1
                     : stage.method == Method::tsit5 || stage.method == Method::rosenbrock ? 2
                                                                                           : 4;
   // Runs to a fixed time are longer than runs to capture, unless their steps are fixed and few.
@@ -24,6 +26,10 @@ int steps_between_looks(const Stage& stage, const Setting& setting) {
 
 }  // namespace
 
+int taylor_order(double tolerance) {
+  return std::clamp(static_cast<int>(std::lround(2.7 - std::log10(tolerance))), 4, kernels::highest_order);
+}
+
 template <class T>
 std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, const Setting& setting) {
   using kernels::Header;
@@ -31,6 +37,7 @@ std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, cons
   constexpr double most_rounds = sizeof(T) == 4 ? 0x1p24 : 0x1p53;
   std::vector<double> values(Header::size);
   values[Header::tolerance] = stage.tolerance;
+  values[Header::order] = taylor_order(stage.tolerance);
   // Squares of explicit steps must stay finite. The stiff method needs far longer ones to move a frozen
   // policy.
   const double longest = sizeof(T) == 4 ? 1e12 : stage.method == Method::rosenbrock ? 1e200 : 1e100;

@@ -68,8 +68,8 @@ class ReferencePath {
     ReferenceStepper::Field field = barrier_field_of(model);
     field(here_.state.data(), here_.velocity.data());
     // Fehlberg's error estimate is blind to a variable that only time or an angle drives.
-    const Method method =
-        stage.method == Method::dop853 && !model.is_actor_critic() ? Method::tsit5 : stage.method;
+    Method method = stage.method == Method::taylor ? Method::dop853 : stage.method;
+    if (method == Method::dop853 && !model.is_actor_critic()) method = Method::tsit5;
     stepper_ = make_reference_stepper(method, std::move(field), setting.scales);
     step_ = adaptive() ? std::min(1.0, std::pow(stage.tolerance, 1.0 / stepper_->error_order()) /
                                            relative_size(here_.velocity))

@@ -38,13 +38,15 @@ std::string read_name(Text text) {
 }
 
 template <class Enum>
-OptionSyntax choice(Text name, Text help, Enum Arguments::*field, Enum last) {
+OptionSyntax choice(Text name, Text help, Enum Arguments::*field, Enum last, std::optional<Enum> but = {}) {
+  std::vector<Enum> values;
   std::string spellings;
-  for (int i = 0; i <= static_cast<int>(last); ++i)
-    spellings.append(i > 0 ? "|" : "").append(to_string(Enum(i)));
+  for (int i = 0; i <= static_cast<int>(last); ++i) {
+    if (Enum(i) != but) spellings.append(i > 0 ? "|" : "").append(to_string(values.emplace_back(Enum(i))));
+  }
   return {name, spellings, help, assign(field, [=](Text text) {
-            for (int i = 0; i <= static_cast<int>(last); ++i) {
-              if (to_string(Enum(i)) == text) return Enum(i);
+            for (const Enum value : values) {
+              if (to_string(value) == text) return value;
             }
             throw InputError("choose one of " + spellings);
           })};
@@ -90,7 +92,7 @@ std::vector<OptionSyntax> all_options() {
   group("Running", {
     choice("--backend", "auto takes the fastest that works", &A::backend, Backend::reference),
     choice("--precision", "auto follows the tolerance", &A::precision, Precision::float64),
-    choice("--method", "auto follows the tolerance and the stiffness", &A::method, Method::rosenbrock),
+    choice("--method", "auto follows the tolerance and the stiffness", &A::method, Method::taylor_mixed, {Method::slaved}),
     {"--tolerance", "TOL", "The error allowed in one step", assign(&A::tolerance, read_positive)},
     {"--step", "DT", "Take fixed RK4 steps of this size", assign(&A::step, read_positive)},
     {"--threads", "N", "Threads of each process (default: all cores)", assign(&A::threads, [](Text text) { return static_cast<int>(read_count(text, 0, 4096)); })},

@@ -50,9 +50,11 @@ class StatementWriter {
     if (graph_.op(node) != Op::variable) return fmt::format("v{}", index_of(node));
     const int i = graph_.leaf_index(node);
     if (i < routines_.dimension) return fmt::format("in[{}]", i);
-    if (i < routines_.shift_variable()) return fmt::format("context.carried[{}]", i - routines_.dimension);
-    if (i == routines_.shift_variable()) return "shift";
-    return fmt::format("context.workspace[{}]", i - routines_.first_factor_variable());
+    if (i < routines_.first_extra_variable())
+      return fmt::format("context.carried[{}]", i - routines_.dimension);
+    if (i < routines_.first_kept_variable())
+      return fmt::format("extra[{}]", i - routines_.first_extra_variable());
+    return fmt::format("context.workspace[{}]", i - routines_.first_kept_variable());
   }
 
   std::string expression(Node node) {
@@ -95,7 +97,7 @@ class TableWriter {
         program_(program),
         uses_(graph_.size()),
         slot_(graph_.size()),
-        slots_(routines.first_factor_variable() + routines.factor.size()) {}
+        slots_(routines.first_kept_variable() + routines.kept.size()) {}
 
   TableRange write(std::span<const Node> outputs) {
     const std::vector<Node> nodes = varying_nodes(graph_, outputs);
@@ -190,14 +192,18 @@ std::size_t routine_cost(const Graph& graph, std::span<const Node> outputs) {
   return cost;
 }
 
-std::string emit_statements(const Routines& routines, std::span<const Node> outputs, ConstantPool& pool) {
+std::string emit_statements(const Routines& routines, std::span<const Node> outputs, std::size_t kept,
+                            ConstantPool& pool) {
   StatementWriter writer(routines, pool);
   std::string text;
   for (const Node node : varying_nodes(routines.graph, outputs)) {
     text += fmt::format("    const Real v{} = {};\n", index_of(node), writer.expression(node));
   }
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    text += fmt::format("    out[{}] = {};\n", i, writer.name(outputs[i]));
+  const std::size_t own = outputs.size() - kept;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    text += fmt::format("    {}[{}] = {};\n", i < own ? "out" : "context.workspace", i < own ? i : i - own,
+                        writer.name(outputs[i]));
+  }
   return text;
 }
 

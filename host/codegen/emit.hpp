@@ -22,8 +22,10 @@ class ConstantPool {
 /// About how many arithmetic instructions the routine takes.
 std::size_t routine_cost(const Graph& graph, std::span<const Node> outputs);
 
-/// Statements that read `in`, `shift` and `context`, and write `out`.
-std::string emit_statements(const Routines& routines, std::span<const Node> outputs, ConstantPool& pool);
+/// Statements that read `in`, `extra` and `context`, and write `out`. The last `kept` outputs go to the
+/// workspace.
+std::string emit_statements(const Routines& routines, std::span<const Node> outputs, std::size_t kept,
+                            ConstantPool& pool);
 
 /// Where a routine lies in the program: its instructions, and from `end` on the slot of each output.
 struct TableRange {

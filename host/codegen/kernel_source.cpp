@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "codegen/emit.hpp"
+#include "kernels/abi.hpp"
 
 namespace acflow {
 namespace {
@@ -23,6 +24,8 @@ MethodFacts facts_of(Method method) {
     case Method::rk4: return {"Rk4", 4};
     case Method::dop853: return {"Dop853", 12};
     case Method::rosenbrock: return {"Rosenbrock", 4};
+    case Method::taylor: return {"Taylor", 2};
+    case Method::taylor_mixed: return {"MixedTaylor", 2};
     default: return {"Tsit5", 6};
   }
 }
@@ -39,9 +42,12 @@ struct Layout {
   int registers;
 };
 
-Layout choose_layout(const Routines& routines, std::size_t field_cost, Method method, Target target) {
+Layout choose_layout(const Routines& routines, std::size_t field_cost, Method method, Precision precision,
+                     Target target) {
   const auto size = static_cast<std::size_t>(routines.dimension);
-  const std::size_t cost = field_cost + routine_cost(routines.graph, routines.factor);
+  const std::size_t cost =
+      routine_cost(routines.graph, routines.kept) +
+      (is_taylor(method) ? routine_cost(routines.graph, routines.recurrence) : field_cost);
   const std::size_t evaluations = facts_of(method).evaluations;
   if (target == Target::gpu) {
     // NVRTC's time grows with the square of a function's length: some 10 s at this limit.
@@ -49,11 +55,83 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
     const bool unrolled = straight && size <= 64;
     return {straight, unrolled, unrolled && field_cost * evaluations <= 4000, 1};
   }
+  if (is_taylor(method)) {
+    // More registers hide more latency, until their series outgrow the first cache.
+    const int parts = routines.recurrence.size() <= 8 ? 4 : routines.recurrence.size() <= 48 ? 2 : 1;
+    const bool mixed = method == Method::taylor_mixed && precision == Precision::float64;
+    const bool straight = cost <= 2400 && size <= 40;
+    return {straight, straight, false, mixed ? 2 * parts : parts};
+  }
   if (cost > 1200 || size > 40) return {false, false, false, size <= 320 ? 4 : 2};
   const std::size_t step_cost = cost + evaluations * (field_cost + size * evaluations / 2);
   const int registers = step_cost <= 250 ? 4 : step_cost <= 900 ? 3 : step_cost <= 6000 ? 2 : 1;
   return {true, size * evaluations <= 110, field_cost * evaluations * registers <= 1600, registers};
 }
+
+/// Writes the members of a System.
+class SystemWriter {
+ public:
+  SystemWriter(const Routines& routines, const Layout& layout, KernelSource& kernel)
+      : routines_(routines), layout_(layout), kernel_(kernel) {}
+
+  struct Signature {
+    std::string_view name;
+    bool inlined = false;
+    bool has_extras = false;
+    /// Whether it leaves Routines::kept in the workspace.
+    bool keeps = false;
+  };
+
+  void routine(const Signature& signature, std::vector<Node> outputs) {
+    const std::size_t own = outputs.size();
+    if (signature.keeps) outputs.insert(outputs.end(), routines_.kept.begin(), routines_.kept.end());
+    std::string body;
+    if (layout_.straight) {
+      body = emit_statements(routines_, outputs, outputs.size() - own, pool);
+    } else {
+      const TableRange range = emit_table(routines_, outputs, pool, kernel_.program);
+      kernel_.workspace = std::max(kernel_.workspace, range.slots);
+      body = fmt::format("    run_routine<System>(context, {{{}, {}, {}, {}, {}}}, in, {}, out);\n",
+                         range.begin, range.end, signature.has_extras ? routines_.extras : 0, own,
+                         outputs.size() - own, signature.has_extras ? "extra" : "in");
+    }
+    text += fmt::format(
+        "  template <class Real>\n  static {} void {}(const Context<System, Real>& context, const Real* in, "
+        "{}{} out) {{\n{}  }}\n",
+        signature.inlined ? "ACFLOW_INLINE" : "ACFLOW_NOINLINE", signature.name,
+        signature.has_extras ? "const Real* extra, " : "",
+        own > 0 ? "Real* __restrict__" : "decltype(nullptr)", body);
+  }
+
+  /// What kernels/taylor.hpp needs beside the routines, which must have been written.
+  void series_tables() {
+    const std::size_t series = routines_.recurrence.size();
+    text += fmt::format("  static constexpr int kept_from = {}, kept = {}, series = {}, series_from = {};\n",
+                        layout_.straight ? 0 : routines_.first_kept_variable(), routines_.kept.size(), series,
+                        kernel_.workspace);
+    // The routines' slots, once for the field and once for the recurrence.
+    kernel_.workspace = 2 * kernel_.workspace + series * kernels::highest_order;
+    table("convolution", routines_.convolutions);
+    table("guard", routines_.guards);
+  }
+
+  std::string text;
+  ConstantPool pool;
+
+ private:
+  void table(std::string_view name, std::span<const Routines::Places> entries) {
+    std::string rows;
+    for (const auto [left, right] : entries) rows += fmt::format("{{{}, {}}}, ", left, right);
+    text += fmt::format(
+        "  static constexpr int {0}s = {1};\n  static ACFLOW_INLINE Places {0}(int i) {{\n"
+        "    static constexpr Places table[] = {{{2}{{}}}};\n    return table[i];\n  }}\n",
+        name, entries.size(), rows);
+  }
+
+  const Routines& routines_;
+  const Layout& layout_;
+  KernelSource& kernel_;
+};
 
 }  // namespace
 
@@ -61,43 +139,29 @@ KernelSource generate_kernel(const System& system, std::span<const int> carried,
                              Precision precision, Target target) {
   const Routines routines = make_routines(system, carried, method);
   KernelSource kernel{.field_cost = routine_cost(routines.graph, routines.field),
-                      .workspace = routines.factor.size(),
+                      .workspace = routines.kept.size(),
                       .target = target};
-  const Layout layout = choose_layout(routines, kernel.field_cost, method, target);
+  const Layout layout = choose_layout(routines, kernel.field_cost, method, precision, target);
 
-  ConstantPool pool;
-  const auto routine = [&](std::string_view name, std::string_view last, std::string_view prologue,
-                           std::span<const Node> outputs) {
-    std::string body(prologue);
-    if (layout.straight) {
-      body += emit_statements(routines, outputs, pool);
-    } else {
-      const TableRange range = emit_table(routines, outputs, pool, kernel.program);
-      kernel.workspace = std::max(kernel.workspace, range.slots);
-      body += fmt::format("    run_routine<System>(context, {}, {}, {}, in, out);\n", range.begin, range.end,
-                          outputs.size());
-    }
-    return fmt::format(
-        "  template <class Real>\n  static {} void {}(const Context<System, Real>& context, const Real* in, "
-        "{}) {{\n{}  }}\n",
-        layout.inlined ? "ACFLOW_INLINE" : "ACFLOW_NOINLINE", name, last, body);
-  };
-  std::string members = routine("field", "Real* __restrict__ out", "", routines.field);
-  if (method == Method::rosenbrock) {
-    const std::string prologue =
-        layout.straight
-            ? "    Real* __restrict__ out = context.workspace;\n"
-            : fmt::format("    context.workspace[{}] = shift;\n    Real* out = context.workspace + {};\n",
-                          routines.shift_variable(), routines.first_factor_variable());
-    members += routine("factor", "const Real& shift", prologue, routines.factor);
-    members += routine("solve", "Real* __restrict__ out", "", routines.solve);
+  SystemWriter writer(routines, layout, kernel);
+  if (is_taylor(method)) {
+    // One copy of the field, so that evaluating it again gives the same bits.
+    writer.routine({.name = "field", .keeps = true}, routines.field);
+    writer.routine({.name = "recur", .inlined = true, .has_extras = true}, routines.recurrence);
+    writer.series_tables();
+  } else {
+    writer.routine({.name = "field", .inlined = layout.inlined}, routines.field);
   }
-  kernel.constants = Tape(routines.graph, pool.nodes());
+  if (method == Method::rosenbrock) {
+    writer.routine({.name = "factor", .inlined = layout.inlined, .has_extras = true, .keeps = true}, {});
+    writer.routine({.name = "solve", .inlined = layout.inlined}, routines.solve);
+  }
+  kernel.constants = Tape(routines.graph, writer.pool.nodes());
 
   const bool angular = std::ranges::any_of(system.periods, [](Node period) { return period != Graph::zero; });
   kernel.text = fmt::format(
       R"({}#include "kernels/program.hpp"
-#include "kernels/steppers.hpp"
+#include "kernels/taylor.hpp"
 
 namespace acflow::kernels {{
 using T = {};
@@ -105,7 +169,7 @@ using Method = {}<T>;
 inline constexpr int registers = {};
 struct System {{
   static constexpr int dimension = {}, actors = {}, carried = {}, linear_from = {};
-  static constexpr int constants = {}, workspace = {};
+  static constexpr int constants = {}, extras = {}, workspace = {};
   static constexpr bool angular = {};
 {}}};
 }}
@@ -113,7 +177,7 @@ struct System {{
       layout.unrolled ? "#define ACFLOW_UNROLLED\n" : "",
       precision == Precision::float32 ? "float" : "double", facts_of(method).type, layout.registers,
       system.dimension, system.actors, carried.size(), system.actors > 0 ? system.actors : system.dimension,
-      pool.nodes().size(), kernel.workspace, angular, members);
+      writer.pool.nodes().size(), routines.extras, kernel.workspace, angular, writer.text);
   return kernel;
 }
 

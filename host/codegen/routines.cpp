@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "acflow/error.hpp"
+#include "codegen/recurrence.hpp"
 
 namespace acflow {
 namespace {
@@ -50,7 +51,7 @@ NodeMatrix eliminate(Routines& routines, const std::vector<Gradient>& jacobian) 
     }
     return graph.dot(terms);
   };
-  const Node shift = graph.variable(routines.shift_variable());
+  const Node shift = graph.variable(routines.first_extra_variable());
   for (int pivot = size - 1; pivot >= 0; --pivot) {
     entries[pivot][pivot] = graph.over(Graph::one, graph.minus(shift, reduced(pivot, pivot, pivot)));
     for (int other = 0; other < pivot; ++other) {
@@ -62,18 +63,12 @@ NodeMatrix eliminate(Routines& routines, const std::vector<Gradient>& jacobian) 
 }
 
 void add_linear_solver(Routines& routines, int actors) {
+  routines.extras = 1;
   NodeMatrix entries = eliminate(routines, stiff_jacobian(routines, actors));
   Graph& graph = routines.graph;
-  std::map<Node, Node> stored;
   for (auto& row : entries) {
     for (Node& entry : row) {
-      if (graph.uniform(entry)) continue;
-      if (!stored.contains(entry)) {
-        stored[entry] =
-            graph.variable(routines.first_factor_variable() + static_cast<int>(routines.factor.size()));
-        routines.factor.push_back(entry);
-      }
-      entry = stored[entry];
+      if (!graph.uniform(entry)) entry = routines.keep(entry);
     }
   }
   const int size = routines.dimension;
@@ -90,6 +85,15 @@ void add_linear_solver(Routines& routines, int actors) {
 
 }  // namespace
 
+Node Routines::keep(Node value) {
+  const auto [place, added] = keeping.try_emplace(value);
+  if (added) {
+    place->second = graph.variable(first_kept_variable() + static_cast<int>(kept.size()));
+    kept.push_back(value);
+  }
+  return place->second;
+}
+
 Routines make_routines(const System& system, std::span<const int> carried, Method method) {
   Routines routines{.dimension = system.dimension, .carried = static_cast<int>(carried.size())};
   Graph& graph = routines.graph;
@@ -105,10 +109,11 @@ Routines make_routines(const System& system, std::span<const int> carried, Metho
         // tanh, by way of a weight that cannot overflow at a wall.
         const Node weight =
             graph.apply(Op::weight, graph.times(graph.constant(2 * std::numbers::log2e), graph.variable(i)));
-        return graph.minus(Graph::one,
-                           graph.apply(Op::divide, graph.constant(2), graph.plus(Graph::one, weight)));
+        const Node share = graph.over(Graph::one, graph.plus(Graph::one, weight));
+        return graph.minus(Graph::one, graph.times(graph.constant(2), share));
       });
   if (method == Method::rosenbrock) add_linear_solver(routines, system.actors);
+  if (is_taylor(method)) add_recurrence(routines);
   return routines;
 }
 

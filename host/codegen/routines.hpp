@@ -1,4 +1,4 @@
-// The three routines that a kernel needs from a model, as expressions over barrier coordinates.
+// The routines that a kernel needs from a model, as expressions over barrier coordinates.
 #pragma once
 
 #include "acflow/run.hpp"
@@ -6,20 +6,40 @@
 
 namespace acflow {
 
-/// The graph's variables are, in order: a routine's input vector, the carried parameters, the stiff solver's
-/// shift, and the entries of `factor`.
+inline bool is_taylor(Method method) { return method == Method::taylor || method == Method::taylor_mixed; }
+
+/// The graph's variables are, in order: a routine's input vector, the carried parameters, the extra inputs,
+/// and the entries of `kept`.
 struct Routines {
   Graph graph;
   int dimension = 0;
   int carried = 0;
+  /// The stiff solver has one extra input, its shift. The recurrence has k, 1 / k, the unit of time over k +
+  /// 1, and its convolutions.
+  int extras = 0;
   /// The velocity at the input.
   std::vector<Node> field;
-  /// For a stiff method: the LU factors of shift I - J at the input, and the solution with the input as right
-  /// side.
-  std::vector<Node> factor, solve;
+  /// What one routine computes at the input, and leaves in the workspace for another: the LU factors of
+  /// shift I - J for `solve`, or the values that `recurrence` needs.
+  std::vector<Node> kept;
+  /// For a stiff method: the solution with the input as right side.
+  std::vector<Node> solve;
 
-  [[nodiscard]] int shift_variable() const { return dimension + carried; }
-  [[nodiscard]] int first_factor_variable() const { return shift_variable() + 1; }
+  /// For Taylor's method: from the state's coefficients of one order, those of the other stored series, and
+  /// then the state's of the next order. kernels/series.hpp describes the two tables.
+  std::vector<Node> recurrence;
+  struct Places {
+    int left, right;
+  };
+  std::vector<Places> convolutions, guards;
+
+  [[nodiscard]] int first_extra_variable() const { return dimension + carried; }
+  [[nodiscard]] int first_kept_variable() const { return first_extra_variable() + extras; }
+  /// The variable that holds a value in the workspace. `extras` must be final.
+  Node keep(Node value);
+
+  /// By value: its variable.
+  std::map<Node, Node> keeping;
 };
 
 /// `carried` lists the parameters that differ between lanes. Throws BackendUnavailable if the stiff solver is

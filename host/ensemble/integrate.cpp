@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "acflow/error.hpp"
 #include "analysis/scales.hpp"
+#include "codegen/routines.hpp"
 #include "ensemble/start_source.hpp"
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
@@ -37,6 +39,8 @@ void check_times(const IntegrateOptions& options) {
     throw InputError("--step and --method rk4 go together: the other methods choose their own steps");
   }
 }
+
+Method runge_kutta_for(double tolerance) { return tolerance >= 5e-9 ? Method::tsit5 : Method::dop853; }
 
 /// The cheapest method for a tolerance, by measurement on the examples.
 Stage choose_stage(const IntegrateOptions& options, bool actor_critic, double fastest) {
@@ -128,7 +132,7 @@ class Integration {
     states_.resize(count * row_values());
     labels_.resize(count);
     ends_.resize(count);
-    Job job = source_.job(first, count);
+    Job job = source_.job(first, count, &starts_);
     job.setting = &setting_;
     job.labels = labels_.data();
     job.times = ends_.data();
@@ -140,8 +144,18 @@ class Integration {
     Stage stage = stage_;
     if (may_switch) stage.max_steps = 200'000 + setting_.frames;
     engine_->run(stage, job);
+    unfinished_.clear();
+    for (std::size_t row = 0; row < count; ++row) {
+      if (!finished(row)) unfinished_.push_back(row);
+    }
 
     Stage careful = stage_;
+    if (may_switch && is_taylor(stage_.method)) {
+      // A series cannot pass every point that the field has a value at, and single precision has less range.
+      careful.method = stage.method = runge_kutta_for(stage_.tolerance);
+      retry(stage, first, label_failed);
+      retry(stage, first, label_diverged);
+    }
     if (options_.precision == Precision::automatic) careful.precision = Precision::float64;
     if (careful.precision != stage_.precision)
       retry(careful, first, label_failed), retry(careful, first, label_diverged);
@@ -156,8 +170,8 @@ class Integration {
   /// Runs the starts that stopped early with `label` again, under another stage.
   void retry(const Stage& stage, std::uint64_t first, std::int32_t label) {
     std::vector<std::uint64_t> numbers;
-    for (std::size_t row = 0; row < labels_.size(); ++row) {
-      if (labels_[row] == label && !finished(row)) numbers.push_back(first + row);
+    for (const std::size_t row : unfinished_) {
+      if (labels_[row] == label) numbers.push_back(first + row);
     }
     if (numbers.empty()) return;
     const std::vector<double> starts = source_.rows(numbers);
@@ -176,40 +190,46 @@ class Integration {
       ends_[row] = ends[i];
       std::copy_n(&states[i * row_values()], row_values(), &states_[row * row_values()]);
     }
+    std::erase_if(unfinished_, [&](std::size_t row) { return finished(row); });
+  }
+
+  /// Writes the user states of `count` rows of the piece, from `row` on. Its first start has number `first`.
+  void convert_rows(const Dynamics& dynamics, std::uint64_t first, std::size_t row, std::size_t count,
+                    double* out) const {
+    const std::size_t size = dynamics.model().coordinates().size();
+    const std::size_t values = times_.size() * size;
+    const std::size_t dimension = dynamics.dimension();
+    if (!with_start())
+      return dynamics.user_from_barrier(&states_[row * dimension], out + row * size,
+                                        {count, size, dimension});
+    std::vector<std::uint64_t> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), first + row);
+    dynamics.user_from_barrier(source_.rows(numbers).data(), out + row * values,
+                               {count, values, dimension + source_.carried().size()});
+    for (std::size_t i = row; i < row + count; ++i)
+      dynamics.user_from_barrier(&states_[i * row_values()], out + i * values + size,
+                                 {setting_.frames, size, dimension});
   }
 
   void convert(std::uint64_t first, std::uint64_t count, double* out, IntegrateResult& result) const {
-    const std::size_t size = dynamics_.model().coordinates().size();
-    constexpr std::uint64_t chunk = 2048;
-    parallel_for((count + chunk - 1) / chunk, options_.threads, [&](std::size_t part, int) {
-      const Dynamics shared = dynamics_;
-      for (std::uint64_t row = part * chunk; row < std::min(count, (part + 1) * chunk); ++row) {
-        // Only a reduced system's law depends on the parameters.
-        const bool own_law = dynamics_.model().is_reduced() && !source_.carried().empty();
-        const std::optional<Dynamics> own =
-            own_law
-                ? std::optional(Dynamics(model_of_start(dynamics_.model(), *options_.starts, first + row)))
-                : std::nullopt;
-        const Dynamics& dynamics = own ? *own : shared;
-        double* user = out + row * times_.size() * size;
-        const std::uint64_t number = first + row;
-        if (with_start()) dynamics.user_from_barrier(source_.rows({&number, 1}).data(), user);
-        const double* state = &states_[row * row_values()];
-        for (std::size_t frame = with_start() ? 1 : 0; frame < times_.size();
-             ++frame, state += dynamics.dimension()) {
-          if (finished(row) || times_[frame] < ends_[row]) {
-            dynamics.user_from_barrier(state, user + frame * size);
-          } else {
-            std::fill_n(user + frame * size, size, std::nan(""));
-          }
-        }
-      }
+    const Model& model = dynamics_.model();
+    const std::size_t size = model.coordinates().size();
+    // Only a reduced system's law depends on the parameters.
+    const bool own_law = model.is_reduced() && !source_.carried().empty();
+    const std::size_t chunk = std::max<std::size_t>(1, 4096 / times_.size());
+    parallel_chunks(count, chunk, options_.threads, [&](std::size_t begin, std::size_t length) {
+      if (!own_law) return convert_rows(Dynamics(dynamics_), first, begin, length, out);
+      for (std::size_t row = begin; row < begin + length; ++row)
+        convert_rows(Dynamics(model_of_start(model, *options_.starts, first + row)), first, row, 1, out);
     });
-    for (std::size_t row = 0; row < count; ++row) {
-      if (finished(row)) continue;
+    for (const std::size_t row : unfinished_) {
       ++(labels_[row] == label_diverged ? result.diverged
          : labels_[row] == label_failed ? result.failed
                                         : result.undecided);
+      for (std::size_t frame = with_start() ? 1 : 0; frame < times_.size(); ++frame) {
+        if (times_[frame] >= ends_[row])
+          std::fill_n(out + (row * times_.size() + frame) * size, size, std::nan(""));
+      }
     }
   }
 
@@ -221,8 +241,10 @@ class Integration {
   Stage stage_;
   std::vector<std::string> notes_;
   std::unique_ptr<Engine> engine_;
-  std::vector<double> states_, ends_;
+  std::vector<double> starts_, states_, ends_;
   std::vector<std::int32_t> labels_;
+  /// The rows of the piece that stopped early.
+  std::vector<std::size_t> unfinished_;
 };
 
 }  // namespace
@@ -249,7 +271,7 @@ State IntegrateResult::state(std::uint64_t start, std::size_t time) const {
 
 IntegrateResult integrate(const Model& model, const IntegrateOptions& options) {
   const Stopwatch stopwatch;
-  const StartSource source(model, options);
+  const StartSource source(model, options, StartSource::Given::streamed);
   IntegrateResult result = Integration(model, options, source).run();
   result.run.seconds.total = stopwatch.seconds();
   return result;

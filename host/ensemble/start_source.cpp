@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 #include "acflow/error.hpp"
@@ -10,6 +11,7 @@
 #include "model/starts.hpp"
 #include "support/hash.hpp"
 #include "support/memory.hpp"
+#include "support/parallel.hpp"
 
 namespace acflow {
 namespace {
@@ -77,41 +79,49 @@ void check_options(const EnsembleOptions& options) {
   }
 }
 
-StartSource::StartSource(const Model& model, const EnsembleOptions& options)
-    : sampler_(model, options.seed, options.sampling), size_(options.samples) {
+StartSource::StartSource(const Model& model, const EnsembleOptions& options, Given given)
+    : dynamics_(model),
+      sampler_(model, options.seed, options.sampling),
+      threads_(options.threads),
+      size_(options.samples) {
   check_options(options);
   if (options.method == Method::rk43 && !model.is_actor_critic()) {
     throw InputError("rk43 cannot see the errors of every plain ODE; choose bs3 or tsit5");
   }
   if (!options.starts) return;
   const Starts& starts = *options.starts;
-  const std::size_t columns = model.coordinates().size() + starts.parameters.size();
-  size_ = starts.values.size() / columns;
-  // Checking repairs what rounding did, so it works on a copy, piece by piece.
-  constexpr std::size_t piece = 1024;
-  const bool whole_rows = size_ > 0 && size_ * columns == starts.values.size();
-  const auto checked = [&](std::size_t first, std::size_t count) {
-    const auto values =
-        whole_rows ? std::span(starts.values).subspan(first * columns, count * columns) : starts.values;
-    Starts copy{{values.begin(), values.end()}, starts.parameters};
-    check_starts(model, copy, [&](std::size_t row) { return fmt::format("start {}", first + row + 1); });
-    return copy.values;
-  };
-  if (!whole_rows || !starts.parameters.empty()) checked(0, size_);
-  const std::vector<double> carried_values = find_carried(model, starts, carried_);
-
-  const Dynamics dynamics(model);
+  columns_ = model.coordinates().size() + starts.parameters.size();
+  size_ = starts.values.size() / columns_;
+  given_ = starts.values.data();
+  // Checking repairs what rounding did, so it works on a copy. Most starts need neither.
+  std::atomic<bool> sound =
+      size_ > 0 && size_ * columns_ == starts.values.size() && starts.parameters.empty();
+  parallel_chunks(sound ? size_ : 0, 1U << 14, threads_, [&](std::size_t first, std::size_t count) {
+    if (!are_sound(model, {given_ + first * columns_, count * columns_})) sound = false;
+  });
+  if (!sound) check_starts(model, repaired_ = starts);
+  carried_values_ = find_carried(model, starts, carried_);
+  if (given == Given::streamed) return;
   reserve_large(rows_, size_ * width());
-  for (std::size_t first = 0; first < size_; first += piece) {
-    const std::vector<double> values = checked(first, std::min(piece, size_ - first));
-    rows_.resize((first + values.size() / columns) * width());
-    for (std::size_t row = first; row < first + values.size() / columns; ++row) {
-      double* out = &rows_[row * width()];
-      dynamics.barrier_from_user(&values[(row - first) * columns], out);
-      for (std::size_t k = 0; k < carried_.size(); ++k)
-        out[sampler_.dimension + k] = carried_values[k * size_ + row];
-    }
+  rows_.resize(size_ * width());
+  convert_in_parallel(0, size_, rows_.data());
+  given_ = nullptr;
+  repaired_ = {};
+  carried_values_ = std::vector<double>();
+}
+
+void StartSource::convert(std::uint64_t first, std::uint64_t count, double* rows) const {
+  dynamics_.barrier_from_user(given() + first * columns_, rows, {count, columns_, width()});
+  for (std::size_t k = 0; k < carried_.size(); ++k) {
+    for (std::uint64_t row = 0; row < count; ++row)
+      rows[row * width() + sampler_.dimension + k] = carried_values_[k * size_ + first + row];
   }
+}
+
+void StartSource::convert_in_parallel(std::uint64_t first, std::uint64_t count, double* rows) const {
+  parallel_chunks(count, 4096, threads_, [&](std::size_t offset, std::size_t length) {
+    convert(first + offset, length, rows + offset * width());
+  });
 }
 
 std::string StartSource::fingerprint() const {
@@ -119,11 +129,12 @@ std::string StartSource::fingerprint() const {
                    : digest({reinterpret_cast<const char*>(rows_.data()), rows_.size() * sizeof(double)});
 }
 
-Job StartSource::job(std::uint64_t first, std::uint64_t count) const {
-  return {.first = first,
-          .count = count,
-          .sampler = sampled() ? &sampler_ : nullptr,
-          .starts = sampled() ? nullptr : &rows_[first * width()]};
+Job StartSource::job(std::uint64_t first, std::uint64_t count, std::vector<double>* buffer) const {
+  if (sampled()) return {.first = first, .count = count, .sampler = &sampler_};
+  if (!rows_.empty()) return {.first = first, .count = count, .starts = rows_.data() + first * width()};
+  buffer->resize(count * width());
+  convert_in_parallel(first, count, buffer->data());
+  return {.first = first, .count = count, .starts = buffer->data()};
 }
 
 std::vector<double> StartSource::rows(std::span<const std::uint64_t> numbers) const {
@@ -131,6 +142,8 @@ std::vector<double> StartSource::rows(std::span<const std::uint64_t> numbers) co
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     if (sampled()) {
       sampler_.fill(numbers[i], 1, &result[i * width()]);
+    } else if (rows_.empty()) {
+      convert(numbers[i], 1, &result[i * width()]);
     } else {
       std::copy_n(&rows_[numbers[i] * width()], width(), &result[i * width()]);
     }
@@ -138,25 +151,38 @@ std::vector<double> StartSource::rows(std::span<const std::uint64_t> numbers) co
   return result;
 }
 
-void StartSource::choose(std::vector<std::uint64_t>& numbers, std::size_t count) const {
-  count = std::min(count, numbers.size());
-  if (!sampled()) {
-    std::vector<std::pair<std::uint64_t, std::uint64_t>> keyed;
-    keyed.reserve(numbers.size());
-    for (const std::uint64_t number : numbers)
-      keyed.emplace_back(hash_values({&rows_[number * width()], width()}), number);
-    const auto end = keyed.begin() + static_cast<std::ptrdiff_t>(count);
-    std::nth_element(keyed.begin(), end, keyed.end());
-    std::sort(keyed.begin(), end);
-    for (std::size_t i = 0; i < count; ++i) numbers[i] = keyed[i].second;
+template <class Number>
+std::vector<std::uint64_t> StartSource::least_hashes(std::uint64_t total, Number number,
+                                                     std::size_t count) const {
+  const double* values = rows_.empty() ? given() : rows_.data();
+  const std::size_t length = rows_.empty() ? columns_ : width();
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> keyed;
+  std::uint64_t bound = UINT64_MAX;
+  for (std::uint64_t i = 0; i < total; ++i) {
+    const std::uint64_t hash = hash_values({values + number(i) * length, length});
+    if (hash > bound) continue;
+    keyed.emplace_back(hash, number(i));
+    if (keyed.size() <= 2 * count) continue;
+    std::nth_element(keyed.begin(), keyed.begin() + static_cast<std::ptrdiff_t>(count), keyed.end());
+    bound = keyed[count].first;
+    keyed.resize(count);
   }
-  numbers.resize(count);
+  std::ranges::sort(keyed);
+  std::vector<std::uint64_t> numbers(std::min(count, keyed.size()));
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = keyed[i].second;
+  return numbers;
+}
+
+void StartSource::choose(std::vector<std::uint64_t>& numbers, std::size_t count) const {
+  if (sampled()) return numbers.resize(std::min(count, numbers.size()));
+  numbers = least_hashes(
+      numbers.size(), [&](std::uint64_t i) { return numbers[i]; }, count);
 }
 
 std::vector<std::uint64_t> StartSource::subsample(std::size_t count) const {
-  std::vector<std::uint64_t> numbers(sampled() ? std::min<std::uint64_t>(count, size_) : size_);
+  if (!sampled()) return least_hashes(size_, std::identity(), count);
+  std::vector<std::uint64_t> numbers(std::min<std::uint64_t>(count, size_));
   std::iota(numbers.begin(), numbers.end(), 0);
-  choose(numbers, count);
   return numbers;
 }
 

@@ -15,20 +15,25 @@ Model model_of_start(const Model& model, const Starts& starts, std::uint64_t sta
 
 class StartSource {
  public:
-  /// Checks given starts, and converts them to barrier coordinates.
-  StartSource(const Model& model, const EnsembleOptions& options);
+  /// Whether given starts are converted to barrier coordinates once and stored, or each time they are needed.
+  /// A source that streams them reads the options' own, which must outlive it.
+  enum class Given { stored, streamed };
+
+  /// Checks given starts.
+  StartSource(const Model& model, const EnsembleOptions& options, Given given = Given::stored);
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
-  [[nodiscard]] bool sampled() const { return rows_.empty(); }
+  [[nodiscard]] bool sampled() const { return columns_ == 0; }
   /// The parameters, by index, whose values come with each start.
   [[nodiscard]] const std::vector<int>& carried() const { return carried_; }
   /// The sampler of the model's region, whether or not the starts come from it.
   [[nodiscard]] const Sampler& sampler() const { return sampler_; }
-  /// A digest of given starts; empty for sampled ones.
+  /// A digest of stored starts; empty for sampled ones.
   [[nodiscard]] std::string fingerprint() const;
 
-  /// A job with no setting and no outputs yet.
-  [[nodiscard]] Job job(std::uint64_t first, std::uint64_t count) const;
+  /// A job with no setting and no outputs yet. Streamed starts need a buffer, which the job then points into.
+  [[nodiscard]] Job job(std::uint64_t first, std::uint64_t count,
+                        std::vector<double>* buffer = nullptr) const;
   /// The barrier coordinates of some starts, a row each.
   [[nodiscard]] std::vector<double> rows(std::span<const std::uint64_t> numbers) const;
   /// Keeps up to `count` of `numbers`, in an order that does not depend on where a given start stands in its
@@ -40,9 +45,29 @@ class StartSource {
  private:
   [[nodiscard]] std::size_t width() const { return sampler_.dimension + carried_.size(); }
 
+  /// The values of the starts as they were given, but for what rounding did to them.
+  [[nodiscard]] const double* given() const {
+    return repaired_.values.empty() ? given_ : repaired_.values.data();
+  }
+  void convert(std::uint64_t first, std::uint64_t count, double* rows) const;
+  void convert_in_parallel(std::uint64_t first, std::uint64_t count, double* rows) const;
+  /// Up to `count` of the starts number(0), ..., number(total - 1), by a hash of their content.
+  template <class Number>
+  [[nodiscard]] std::vector<std::uint64_t> least_hashes(std::uint64_t total, Number number,
+                                                        std::size_t count) const;
+
+  Dynamics dynamics_;
   Sampler sampler_;
+  int threads_;
   std::uint64_t size_;
+  /// Of given starts.
+  std::size_t columns_ = 0;
+  const double* given_ = nullptr;
+  Starts repaired_;
   std::vector<int> carried_;
+  /// All values of the first carried parameter, then all of the next.
+  std::vector<double> carried_values_;
+  /// Empty unless the starts are stored.
   std::vector<double> rows_;
 };
 

@@ -5,9 +5,7 @@
 #include <numbers>
 
 namespace acflow {
-namespace {
 
-/// The derivative of `node` by its operand number `k`.
 Node local_slope(Graph& graph, Node node, std::size_t k) {
   const Op op = graph.op(node);
   if (op == Op::dot || op == Op::multiply) return graph.operands(node)[k ^ 1];
@@ -39,8 +37,6 @@ Node local_slope(Graph& graph, Node node, std::size_t k) {
     default: return Graph::one;
   }
 }
-
-}  // namespace
 
 JacobianTape::JacobianTape(Graph& graph, std::span<const Node> outputs, int variables)
     : variables_(variables), rows_(variables + 1) {

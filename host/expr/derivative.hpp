@@ -8,6 +8,9 @@
 
 namespace acflow {
 
+/// The derivative of `node` by its operand number `k`.
+Node local_slope(Graph& graph, Node node, std::size_t k);
+
 /// The derivatives of some expressions by variables 0, ..., variables - 1, by forward accumulation.
 /// Immutable.
 class JacobianTape {

@@ -62,6 +62,8 @@ class Graph {
   [[nodiscard]] int leaf_index(Node node) const { return static_cast<int>(nodes_[index_of(node)].value); }
   /// Whether the node depends on no variable.
   [[nodiscard]] bool uniform(Node node) const { return nodes_[index_of(node)].uniform; }
+  /// A node as a uniform factor times the rest.
+  [[nodiscard]] Term split_factor(Node node) const;
   /// All nodes that `roots` depend on, and the roots, in order of evaluation.
   [[nodiscard]] std::vector<Node> reachable(std::span<const Node> roots) const;
 
@@ -78,8 +80,6 @@ class Graph {
   };
   Node intern(Op op, std::span<const Node> operands, double value);
   [[nodiscard]] std::size_t find_slot(Op op, std::span<const Node> operands, double value) const;
-  /// A node as a uniform factor times the rest.
-  [[nodiscard]] Term split_factor(Node node) const;
 
   std::vector<Entry> nodes_;
   std::vector<Node> operands_;

@@ -1,5 +1,7 @@
 #include "model/dynamics.hpp"
 
+#include <array>
+
 #include "model/definition.hpp"
 #include "model/system.hpp"
 
@@ -9,7 +11,15 @@ namespace {
 double damping(double natural) { return (1 - natural) * (1 + natural); }
 
 /// Several times as fast as std::tanh, and as accurate but for a few bits.
-double quick_tanh(double x) { return std::abs(x) < 0.125 ? std::tanh(x) : 1 - 2 / (1 + std::exp(2 * x)); }
+double quick_tanh(double x) {
+  // A convergent of Lambert's continued fraction, where the other form would cancel. Both are computed, since
+  // a branch between them could not be predicted.
+  const double square = x * x;
+  const std::array values{
+      1 - 2 / (1 + std::exp(2 * x)),
+      x * (10395 + square * (1260 + square * 21)) / (10395 + square * (4725 + square * (210 + square)))};
+  return values[square < 0.04 ? 1 : 0];
+}
 
 }  // namespace
 
@@ -28,37 +38,61 @@ int Dynamics::dimension() const { return system_->dimension; }
 int Dynamics::actors() const { return system_->actors; }
 bool Dynamics::has_clock() const { return system_->has_clock; }
 
-void Dynamics::barrier_from_user(const double* user, double* barrier) const {
-  for (int i = 0; i < actors(); ++i) barrier[i] = 0.5 * std::log((radius_ + user[i]) / (radius_ - user[i]));
+void Dynamics::barrier_from_user(const double* user, double* barrier, const Rows& rows) const {
   const int given = dimension() - (has_clock() ? 1 : 0);
-  std::copy(user + actors(), user + given, barrier + actors());
-  if (has_clock()) barrier[given] = 0;
-}
-
-void Dynamics::lift(const double* natural, double* user) const {
-  if (actors() == 0) return static_cast<void>(std::copy_n(natural, system_->lift.size(), user));
-  if (model_.is_reduced()) {
-    system_->lift_tape.evaluate(lift_, natural, user);
-  } else {
-    double rest = 1;
-    for (int i = 0; i < dimension(); ++i) {
-      user[i] = i < actors() ? radius_ * natural[i] : natural[i];
-      rest -= i < first_law_ ? 0 : natural[i];
+  const double radius = radius_;
+  for (int i = 0; i < dimension(); ++i) {
+    const double* from = user + i;
+    double* to = barrier + i;
+    const auto each = [&](auto convert) {
+      for (std::size_t left = rows.count; left > 0;
+           --left, from += rows.user_stride, to += rows.barrier_stride)
+        *to = convert();
+    };
+    if (i < actors()) {
+      each([&] { return 0.5 * std::log((radius + *from) / (radius - *from)); });
+    } else if (i < given) {
+      each([&] { return *from; });
+    } else {
+      each([] { return 0.0; });
     }
-    user[dimension()] = rest;
   }
-  // Integration error must not show as a negative mass.
-  double* law = user + first_law_;
-  double* end = user + system_->lift.size();
-  if (std::none_of(law, end, [](double mass) { return mass < 0; })) return;
-  Eigen::Map<Vector> masses(law, end - law);
-  masses = masses.cwiseMax(0);
-  masses /= masses.sum();
 }
 
-void Dynamics::user_from_barrier(const double* barrier, double* user) const {
-  for (int i = 0; i < dimension(); ++i) scratch_[i] = i < actors() ? quick_tanh(barrier[i]) : barrier[i];
-  lift(scratch_.data(), user);
+void Dynamics::lift(double* user, const Rows& rows) const {
+  const int actor_count = actors();
+  const int size = dimension();
+  const auto end = static_cast<int>(system_->lift.size());
+  const bool reduced = model_.is_reduced();
+  for (std::size_t left = actor_count > 0 ? rows.count : 0; left > 0; --left, user += rows.user_stride) {
+    if (reduced) {
+      std::copy_n(user, size, scratch_.begin());
+      system_->lift_tape.evaluate(lift_, scratch_.data(), user);
+    } else {
+      for (int i = 0; i < actor_count; ++i) user[i] *= radius_;
+      double rest = 1;
+      for (int i = first_law_; i < size; ++i) rest -= user[i];
+      user[size] = rest;
+    }
+    // Integration error must not show as a negative mass.
+    double least = 0;
+    for (int i = first_law_; i < end; ++i) least = std::min(least, user[i]);
+    if (least >= 0) continue;
+    Eigen::Map<Vector> masses(user + first_law_, end - first_law_);
+    masses = masses.cwiseMax(0);
+    masses /= masses.sum();
+  }
+}
+
+void Dynamics::user_from_barrier(const double* barrier, double* user, const Rows& rows) const {
+  for (int i = 0; i < dimension() - (has_clock() ? 1 : 0); ++i) {
+    const bool actor = i < actors();
+    const double* from = barrier + i;
+    double* to = user + i;
+    for (std::size_t left = rows.count; left > 0; --left, from += rows.barrier_stride, to += rows.user_stride)
+      *to = actor ? quick_tanh(*from) : *from;
+  }
+  lift(user, rows);
 }
 
 Vector Dynamics::barrier_from_user(const State& user) const {
@@ -75,7 +109,8 @@ Vector Dynamics::natural_from_user(const State& user) const {
 
 State Dynamics::user_from_natural(const Vector& natural) const {
   State user(system_->lift.size());
-  lift(natural.data(), user.data());
+  std::copy_n(natural.data(), dimension() - (has_clock() ? 1 : 0), user.begin());
+  lift(user.data(), {1, 0, 0});
   return user;
 }
 

@@ -31,9 +31,14 @@ class Dynamics {
   /// The period of each entry that is an angle, the clock included; 0 for the others.
   [[nodiscard]] const Vector& periods() const { return periods_; }
 
-  /// A user state becomes a state at t = 0. barrier_from_user() keeps the distance to a wall exactly.
-  void barrier_from_user(const double* user, double* barrier) const;
-  void user_from_barrier(const double* barrier, double* user) const;
+  /// How many states to convert, and how far apart they lie in each array.
+  struct Rows {
+    std::size_t count, user_stride, barrier_stride;
+  };
+  /// A user state becomes a state at t = 0. barrier_from_user() keeps the distance to a wall exactly, and
+  /// uses no scratch space.
+  void barrier_from_user(const double* user, double* barrier, const Rows& rows = {1, 0, 0}) const;
+  void user_from_barrier(const double* barrier, double* user, const Rows& rows = {1, 0, 0}) const;
   [[nodiscard]] Vector barrier_from_user(const State& user) const;
   [[nodiscard]] Vector natural_from_user(const State& user) const;
   [[nodiscard]] State user_from_natural(const Vector& natural) const;
@@ -60,7 +65,8 @@ class Dynamics {
   [[nodiscard]] Matrix barrier_jacobian(const Vector& barrier) const;
 
  private:
-  void lift(const double* natural, double* user) const;
+  /// Completes user states whose entries hold a natural state, as far as they go.
+  void lift(double* user, const Rows& rows) const;
 
   Model model_;
   const System* system_;

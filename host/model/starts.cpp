@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -27,6 +28,11 @@ void check_actor(std::span<double> actor, double radius) {
   }
 }
 
+/// A law that has been rescaled once stays as it is.
+bool is_whole(double sum, std::size_t states) {
+  return std::abs(sum - 1) <= static_cast<double>(states) * std::numeric_limits<double>::epsilon();
+}
+
 void check_law(std::span<double> law, std::span<const std::string> names) {
   constexpr double round_off = 1e-6;
   for (std::size_t i = 0; i < law.size(); ++i) {
@@ -38,8 +44,7 @@ void check_law(std::span<double> law, std::span<const std::string> names) {
     law[i] = std::max(law[i], 0.0);
   }
   const double sum = std::accumulate(law.begin(), law.end(), 0.0);
-  // A law that has been rescaled once stays as it is.
-  if (std::abs(sum - 1) <= static_cast<double>(law.size()) * std::numeric_limits<double>::epsilon()) return;
+  if (is_whole(sum, law.size())) return;
   if (!sums_to_one(law)) {
     throw InputError(fmt::format("the law is off the simplex: {} sum to {:.10g}; make them sum to 1",
                                  name_list(names), sum));
@@ -48,6 +53,24 @@ void check_law(std::span<double> law, std::span<const std::string> names) {
 }
 
 }  // namespace
+
+bool are_sound(const Model& model, std::span<const double> rows) {
+  const auto width = static_cast<Eigen::Index>(model.coordinates().size());
+  const Eigen::Map<const Eigen::ArrayXd> all(rows.data(), static_cast<Eigen::Index>(rows.size()));
+  if (!((all * 0).sum() == 0)) return false;
+  if (!model.is_actor_critic()) return true;
+  const int actors = model.actor_size();
+  const int first_law = actors + model.critic_size();
+  double furthest = 0;
+  for (const double* row = rows.data(); row != rows.data() + rows.size(); row += width) {
+    for (int i = 0; i < actors; ++i) furthest = std::max(furthest, std::abs(row[i]));
+    double sum = 0;
+    double least = 0;
+    for (Eigen::Index i = first_law; i < width; ++i) sum += row[i], least = std::min(least, row[i]);
+    if (least < 0 || !is_whole(sum, width - first_law)) return false;
+  }
+  return furthest <= model.parameter("actor.radius");
+}
 
 void check_starts(const Model& model, Starts& starts,
                   const std::function<std::string(std::size_t)>& row_name) {

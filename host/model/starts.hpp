@@ -1,6 +1,8 @@
 // Checks starts that a user gives.
 #pragma once
 
+#include <span>
+
 #include "acflow/run.hpp"
 
 namespace acflow {
@@ -9,5 +11,8 @@ namespace acflow {
 /// Rescales a law whose sum is within rounding of 1. `row_name` words a row's place; by default, "start 3".
 void check_starts(const Model& model, Starts& starts,
                   const std::function<std::string(std::size_t)>& row_name = {});
+
+/// Whether check_starts() would pass these rows of coordinates as they are. Several times as fast.
+bool are_sound(const Model& model, std::span<const double> rows);
 
 }  // namespace acflow

@@ -16,7 +16,8 @@ std::string_view to_string(Backend backend) { return spelling(backend, "auto", "
 std::string_view to_string(Precision precision) { return spelling(precision, "auto", "single", "double"); }
 std::string_view to_string(Sampling sampling) { return spelling(sampling, "sobol", "random"); }
 std::string_view to_string(Method method) {
-  return spelling(method, "auto", "bs3", "rk43", "tsit5", "dop853", "rk4", "rosenbrock", "slaved");
+  return spelling(method, "auto", "bs3", "rk43", "tsit5", "dop853", "rk4", "rosenbrock", "slaved", "taylor",
+                  "taylor_mixed");
 }
 std::string_view to_string(Kind kind) {
   return spelling(kind, "equilibrium", "equilibrium_set", "cycle", "heteroclinic", "quasiperiodic",

@@ -33,4 +33,10 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
   for (auto& other : others) other.get();
 }
 
+void parallel_chunks(std::size_t count, std::size_t chunk, int threads,
+                     const std::function<void(std::size_t, std::size_t)>& body) {
+  parallel_for((count + chunk - 1) / chunk, threads,
+               [&](std::size_t part, int) { body(part * chunk, std::min(chunk, count - part * chunk)); });
+}
+
 }  // namespace acflow

@@ -18,9 +18,9 @@ struct Circle {
     out[0] = in[0] * growth - in[1];
     out[1] = in[1] * growth + in[0];
   }
-  static void factor(const Context& context, const Real* in, const Real& shift) {
+  static void factor(const Context& context, const Real* in, const Real* shift, Real*) {
     for (const int i : {0, 1})
-      context.workspace[i] = shift - Real(1) + Real(3) * in[i] * in[i] + in[1 - i] * in[1 - i];
+      context.workspace[i] = *shift - Real(1) + Real(3) * in[i] * in[i] + in[1 - i] * in[1 - i];
   }
   static void solve(const Context& context, const Real* in, Real* out) {
     for (const int i : {0, 1}) out[i] = in[i] / context.workspace[i];
@@ -42,7 +42,7 @@ Errors circle_errors(int steps) {
   Errors errors{};
   for (int step = 0; step < steps; ++step) {
     const auto before = now;
-    if constexpr (Method::stiff) {
+    if constexpr (Method::family == kernels::Family::rosenbrock) {
       kernels::rosenbrock_step<Circle, Method>(context, scales.data(), before.state, before.velocity,
                                                Real(end / steps), {}, now);
     } else {
