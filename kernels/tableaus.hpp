@@ -50,15 +50,20 @@ struct Rk4 : ExplicitMethod<5, 0> {
   }
 };
 
-/// The same, with the difference of its last two slopes as an estimate of third order. That is blind to a
-/// coordinate which nothing feeds back on, such as x' = cos t, so it is for actor-critic models.
+/// Order 4 in five evaluations. The spare one makes the stability polynomial's last term z^5 / 240, so that steps
+/// on a decaying mode may be twice as long as RK4's. Four weights are zero, and the two that are still free
+/// make the error of order 5 about least: its norm is 0.0046, against RK4's 0.0145.
 template <class T>
-struct Rk43 : ExplicitMethod<5, 4> {
-  static constexpr Tableau<T, 5> tableau() {
-    Tableau<T, 5> tableau = Rk4<T>::tableau();
-    tableau.error[3] = T(1.0 / 6);
-    tableau.error[4] = T(-1.0 / 6);
-    return tableau;
+struct Rk43 : ExplicitMethod<6, 4> {
+  static constexpr Tableau<T, 6> tableau() {
+    return {.a = {{},
+                  {5.0 / 16},
+                  {0, 9.0 / 16},
+                  {0, 0.35572754771506593, 0.25341175708901087},
+                  {0.24819783830092254, 0.1485989864131701, 0, 0.5762341531721437},
+                  {0.12530490182766757, 0.30973833964664177, 0, 0.40262987363875935, 0.16232688488693134}},
+            .error = {0.02020520571521748, -0.06891498477041502, 0.09919118137532172, -0.0434534112103485,
+                      0.028252228569381917, -0.035280219679157614}};
   }
 };
 

@@ -22,8 +22,8 @@ struct Ladder {
 
 class Widener {
  public:
-  Widener(Engine& engine, Atlas& atlas, const Stage& stage, std::size_t label)
-      : atlas_(atlas),
+  Widener(Engine& engine, Atlas& atlas, const Stage& stage, std::size_t label, std::uint64_t workload)
+      : fine_points_(static_cast<Eigen::Index>(std::min<std::uint64_t>(workload / 4096, 16384))), atlas_(atlas),
         dynamics_(atlas.dynamics()),
         limit_(atlas.limits[label]),
         label_(static_cast<std::int32_t>(label)),
@@ -44,7 +44,8 @@ class Widener {
   }
 
  private:
-  void climb(std::vector<Ladder>& ladders, double ratio) {
+  /// Each rung gets at least `least_points` states.
+  void climb(std::vector<Ladder>& ladders, double ratio, Eigen::Index least_points = 1) {
     std::uint32_t budget = 50'000;
     for (std::vector<Ladder*> climbing = still_climbing(ladders); !climbing.empty();
          climbing = still_climbing(ladders)) {
@@ -56,9 +57,11 @@ class Widener {
       }
       Points starts;
       for (const Ladder* ladder : climbing) {
-        const Points more = ladder->scatter(ladder->radius);
-        starts.conservativeResize(more.rows(), starts.cols() + more.cols());
-        starts.rightCols(more.cols()) = more;
+        for (const Eigen::Index end = starts.cols() + least_points; starts.cols() < end;) {
+          const Points more = ladder->scatter(ladder->radius);
+          starts.conservativeResize(more.rows(), starts.cols() + more.cols());
+          starts.rightCols(more.cols()) = more;
+        }
       }
       const Ends ends = flow.run(starts, budget);
       const std::size_t each = ends.labels.size() / climbing.size();
@@ -69,12 +72,22 @@ class Widener {
           ladder.kept = std::exchange(ladder.passed, ladder.radius);
           ladder.radius *= ratio;
         } else {
-          ladder.largest = 0;
+          ladder.largest = 0.99 * ladder.radius;
         }
       }
       // A state that takes far longer than those of the rung below is lost to some limit that is not known.
       budget = std::min(budget, 2000 + 8 * std::ranges::max(ends.steps));
     }
+  }
+
+  /// A large run can afford rungs that lie closer together, and makes up for the thinner margin with at least
+  /// four times the states on each.
+  void climb_finely(std::vector<Ladder>& ladders) {
+    constexpr double ratio = 1.12;
+    if (ladders.empty() || ladders[0].kept == 0 || fine_points_ < 4 * ladders[0].scatter(ladders[0].kept).cols())
+      return;
+    for (Ladder& ladder : ladders) ladder.radius = (ladder.passed = ladder.kept) * ratio;
+    climb(ladders, ratio, fine_points_);
   }
 
   static std::vector<Ladder*> still_climbing(std::vector<Ladder>& ladders) {
@@ -162,6 +175,7 @@ class Widener {
                return starts;
              }}};
     climb(ladder, ratio);
+    climb_finely(ladder);
     // Trajectories come in along the slowest mode, so the region that reaches further along it is the better
     // one.
     const double radius = ladder[0].kept;
@@ -219,16 +233,19 @@ class Widener {
     std::ranges::stable_sort(ladders, std::greater(), &Ladder::kept);
     // Every region costs every start a test, so keep the largest few, and only if they do better than the
     // cores.
-    std::vector<CaptureRegion> wides;
+    std::vector<Ladder> largest;
     double covered = 0;
     for (const Ladder& ladder : ladders) {
       if (ladder.kept == 0 || ladder.kept < ladders[0].kept / 4 || covered > 1.5) break;
-      wides.push_back(ladder.region(ladder.kept));
-      covered += ladder.kept;
+      covered += largest.emplace_back(ladder).kept;
     }
-    if (covered > 0.15) limit_.wides = std::move(wides);
+    if (covered <= 0.15) return;
+    if (cycle) climb_finely(largest);
+    limit_.wides.clear();
+    for (const Ladder& ladder : largest) limit_.wides.push_back(ladder.region(ladder.kept));
   }
 
+  Eigen::Index fine_points_;
   Atlas& atlas_;
   const Dynamics& dynamics_;
   Limit& limit_;
@@ -239,9 +256,9 @@ class Widener {
 
 }  // namespace
 
-void widen(Engine& engine, Atlas& atlas, const Stage& stage) {
+void widen(Engine& engine, Atlas& atlas, const Stage& stage, std::uint64_t workload) {
   for (std::size_t label = 0; label < std::min<std::size_t>(atlas.limits.size(), 64); ++label) {
-    if (atlas.limits[label].summary.stable) Widener(engine, atlas, stage, label).run();
+    if (atlas.limits[label].summary.stable) Widener(engine, atlas, stage, label, workload).run();
   }
   ++atlas.revision;
 }

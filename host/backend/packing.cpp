@@ -17,7 +17,7 @@ int steps_between_looks(const Stage& stage, const Setting& setting) {
   const int steps = is_taylor(stage.method)                                               ? 2
                     : stage.method == Method::dop853                                      ? 1
                     : stage.method == Method::tsit5 || stage.method == Method::rosenbrock ? 2
-                                                                                          : 4;
+                                                                                          : stage.method == Method::rk43 || stage.method == Method::slaved ? 3 : 4;
   // Runs to a fixed time are longer than runs to capture, unless their steps are fixed and few.
   const bool long_run =
       setting.regions.empty() && stage.method != Method::rk4 && stage.method != Method::dop853;

@@ -20,7 +20,7 @@ MethodFacts facts_of(Method method) {
   switch (method) {
     case Method::bs3: return {"Bs3", 3};
     case Method::slaved:
-    case Method::rk43: return {"Rk43", 4};
+    case Method::rk43: return {"Rk43", 5};
     case Method::rk4: return {"Rk4", 4};
     case Method::dop853: return {"Dop853", 12};
     case Method::rosenbrock: return {"Rosenbrock", 4};
@@ -64,7 +64,7 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
   }
   if (cost > 1200 || size > 40) return {false, false, false, size <= 320 ? 4 : 2};
   const std::size_t step_cost = cost + evaluations * (field_cost + size * evaluations / 2);
-  const int registers = step_cost <= 250 ? 4 : step_cost <= 900 ? 3 : step_cost <= 6000 ? 2 : 1;
+  const int registers = step_cost <= 300 ? 4 : step_cost <= 1000 ? 3 : step_cost <= 6000 ? 2 : 1;
   return {true, size * evaluations <= 110, field_cost * evaluations * registers <= 1600, registers};
 }
 

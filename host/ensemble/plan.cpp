@@ -276,7 +276,7 @@ void Plan::tune(std::uint64_t workload) {
       atlas.limits, [](const Limit& limit) { return limit.summary.kind == Kind::equilibrium_set; });
   if (engine.backend() != Backend::reference &&
       (workload >= std::max(1000U, 200U * atlas.dynamics().dimension()) || has_set))
-    widen(engine, atlas, schedule.careful[0]);
+    widen(engine, atlas, schedule.careful[0], workload);
   std::vector<Stage> stages = fast_stages(atlas.dynamics().model(), actual, schedule.careful[0]);
   choose_fast(stages);
 

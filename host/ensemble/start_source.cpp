@@ -85,9 +85,7 @@ StartSource::StartSource(const Model& model, const EnsembleOptions& options, Giv
       threads_(options.threads),
       size_(options.samples) {
   check_options(options);
-  if (options.method == Method::rk43 && !model.is_actor_critic()) {
-    throw InputError("rk43 cannot see the errors of every plain ODE; choose bs3 or tsit5");
-  }
+  
   if (!options.starts) return;
   const Starts& starts = *options.starts;
   columns_ = model.coordinates().size() + starts.parameters.size();
