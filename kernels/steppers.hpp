@@ -165,7 +165,7 @@ ACFLOW_INLINE void rosenbrock_step(const Context<System, Real>& context, const t
   static constexpr auto tableau = Method::tableau();
   const Real inverse_step = Real(1) / step;
   const Real shift = inverse_step * Real(1 / tableau.gamma);
-  System::factor(context, state, &shift, nullptr);
+  System::factor(context, state, &shift, static_cast<Real*>(nullptr));
   Real parts[4][dimension];
   rosenbrock_stages<System, Method, 0>(context, state, velocity, inverse_step, parts, trial);
 

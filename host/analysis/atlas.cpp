@@ -4,6 +4,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "analysis/fold.hpp"
 #include "analysis/lyapunov_region.hpp"
 #include "analysis/scales.hpp"
 
@@ -21,6 +22,8 @@ bool same_point(const Dynamics& dynamics, const Vector& a, const Vector& b) {
       {a.lpNorm<Eigen::Infinity>(), b.lpNorm<Eigen::Infinity>(), dynamics.actors() > 0 ? 1.0 : 1e-4});
   return dynamics.difference(a, b).lpNorm<Eigen::Infinity>() <= 1e-8 * size;
 }
+
+bool is_fold(const Limit& limit) { return limit.summary.kind == Kind::equilibrium && limit.cores.size() > 1; }
 
 bool moves(const Limit& limit) {
   return limit.summary.kind != Kind::equilibrium && limit.summary.kind != Kind::equilibrium_set;
@@ -46,7 +49,8 @@ Setting Atlas::setting(Regions regions) const {
     const Limit& limit = limits[label];
     // Single precision would round starts onto an invariant line of a plain ODE, so the fast stage leaves
     // those out.
-    if (regions == Regions::wides && !limit.summary.stable && dynamics_.actors() == 0) continue;
+    if (regions == Regions::wides && !limit.summary.stable && dynamics_.actors() == 0 && !is_fold(limit))
+      continue;
     const std::size_t first = setting.regions.size();
     // An equilibrium's core lies inside its wide region.
     const bool nested = regions == Regions::both && limit.summary.kind == Kind::equilibrium;
@@ -72,13 +76,27 @@ void Atlas::add(Limit limit) {
   ++revision;
 }
 
+bool Atlas::at_fold(const Vector& point) const {
+  return std::ranges::any_of(limits, [&](const Limit& limit) {
+    return is_fold(limit) &&
+           dynamics_.difference(limit.anchors.col(0), point).cwiseQuotient(sizes).norm() < 2 * fold_gap;
+  });
+}
+
+bool Atlas::add_fold(const Equilibrium& equilibrium) {
+  if (at_fold(equilibrium.point) || limits.size() >= most_moving_limits) return false;
+  auto limit = find_fold(dynamics_, sizes, equilibrium);
+  if (limit) add(std::move(*limit));
+  return limit.has_value();
+}
+
 bool Atlas::remember(const Equilibrium& equilibrium) {
   const bool known = std::ranges::any_of(equilibria, [&](const Equilibrium& other) {
     return same_point(dynamics_, other.point, equilibrium.point);
   });
   if (!known && equilibrium.isolated() && equilibria.size() < 4 * most_limits)
     equilibria.push_back(equilibrium);
-  return !known;
+  return !known && add_fold(equilibrium);
 }
 
 bool Atlas::add_equilibrium(const Equilibrium& equilibrium, const std::vector<int>& held) {
@@ -86,7 +104,7 @@ bool Atlas::add_equilibrium(const Equilibrium& equilibrium, const std::vector<in
     return limit.summary.kind == Kind::equilibrium &&
            same_point(dynamics_, dynamics_.natural_from_barrier(limit.anchors.col(0)), equilibrium.point);
   });
-  if (known || limits.size() >= most_limits) return false;
+  if (known || limits.size() >= most_limits || (held.empty() && at_fold(equilibrium.point))) return false;
   RegionRequest request{.sizes = sizes,
                         .others = held.empty() ? std::span(equilibria) : std::span<Equilibrium>(),
                         .thorough = thorough_};
@@ -172,7 +190,7 @@ bool Atlas::examine_rest(const Straggler& straggler) {
     faces.push_back(face);
     const auto equilibrium = settle(natural, face, pinned);
     if (!equilibrium) continue;
-    remember(*equilibrium);
+    if (remember(*equilibrium)) return true;
 
     // What repels is held only where the start itself lies exactly on an invariant wall.
     std::vector<int> held;
@@ -272,7 +290,7 @@ void Atlas::continue_from(std::span<const Equilibrium> neighbours) {
 void Atlas::narrow(std::size_t label) {
   Limit& limit = limits[label];
   limit.wides.clear();
-  if (limit.summary.kind == Kind::equilibrium) {
+  if (limit.summary.kind == Kind::equilibrium && !is_fold(limit)) {
     limit.wides = limit.cores;
     for (double& entry : limit.wides[0].triangle) entry *= core_share;
   }

@@ -51,6 +51,9 @@ class Atlas : public AtlasData {
 
  private:
   [[nodiscard]] std::optional<Equilibrium> settle(const Vector& natural, Face face, const Face& pinned) const;
+  [[nodiscard]] bool at_fold(const Vector& point) const;
+  bool add_fold(const Equilibrium& equilibrium);
+  /// True if it lies at a fold that is new, and so has become a limit.
   bool remember(const Equilibrium& equilibrium);
   bool add_equilibrium(const Equilibrium& equilibrium, const std::vector<int>& held);
   bool add_set(const Equilibrium& equilibrium);

@@ -57,7 +57,7 @@ class Explorer {
 
   /// Examines the pending starts in turn, until too many in a row have shown nothing new.
   void examine(std::uint32_t steps) {
-    const bool large = atlas_.dynamics().dimension() > 40;
+    const bool large = atlas_.dynamics().dimension() > large_dimension;
     int rest_attempts = large ? 4 : 24;
     int motion_attempts = steps < 1024 ? 0 : large && steps < 16384 ? 0 : 3;
     for (const Eigen::Index start : std::vector(pending_)) {

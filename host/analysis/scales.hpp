@@ -6,6 +6,10 @@
 
 namespace acflow {
 
+/// A model with more coordinates than this is large: Newton's method and each trajectory cost it so much that
+/// searches try fewer of them.
+inline constexpr int large_dimension = 40;
+
 /// A setting with the model's parameters, and with error scales that suit these starts (barrier rows of
 /// `width`).
 Setting base_setting(const Dynamics& dynamics, std::span<const double> starts, std::size_t width);

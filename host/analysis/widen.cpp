@@ -23,7 +23,8 @@ struct Ladder {
 class Widener {
  public:
   Widener(Engine& engine, Atlas& atlas, const Stage& stage, std::size_t label, std::uint64_t workload)
-      : fine_points_(static_cast<Eigen::Index>(std::min<std::uint64_t>(workload / 4096, 16384))), atlas_(atlas),
+      : fine_points_(static_cast<Eigen::Index>(std::min<std::uint64_t>(workload / 4096, 16384))),
+        atlas_(atlas),
         dynamics_(atlas.dynamics()),
         limit_(atlas.limits[label]),
         label_(static_cast<std::int32_t>(label)),
@@ -84,7 +85,8 @@ class Widener {
   /// four times the states on each.
   void climb_finely(std::vector<Ladder>& ladders) {
     constexpr double ratio = 1.12;
-    if (ladders.empty() || ladders[0].kept == 0 || fine_points_ < 4 * ladders[0].scatter(ladders[0].kept).cols())
+    if (ladders.empty() || ladders[0].kept == 0 ||
+        fine_points_ < 4 * ladders[0].scatter(ladders[0].kept).cols())
       return;
     for (Ladder& ladder : ladders) ladder.radius = (ladder.passed = ladder.kept) * ratio;
     climb(ladders, ratio, fine_points_);
@@ -135,6 +137,8 @@ class Widener {
   }
 
   void widen_equilibrium() {
+    // A fold has only cores.
+    if (limit_.wides.empty()) return;
     const int size = dynamics_.dimension();
     const Vector centre = dynamics_.natural_from_barrier(limit_.anchors.col(0));
     const auto rows = modal_rows(centre);

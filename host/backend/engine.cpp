@@ -22,7 +22,8 @@ std::unique_ptr<Engine> prepared_engine(Backend backend, const EngineRequest& re
   } else {
     engine = backend == Backend::cpu ? make_cpu_engine(request) : make_reference_engine(request);
   }
-  engine->prepare(request.stages);
+  engine->prepare(backend == Backend::cpu && !request.cpu_stages.empty() ? request.cpu_stages
+                                                                         : request.stages);
   return engine;
 }
 

@@ -145,6 +145,8 @@ struct EngineRequest {
   std::uint64_t workload = 0;
   std::vector<Stage> stages;
   GpuShare gpus;
+  /// If given, the cpu backend runs these first instead.
+  std::vector<Stage> cpu_stages;
 };
 
 /// The requested backend, or for `automatic` the fastest that works; `notes` gets the reason for a fall back.

@@ -17,7 +17,8 @@ int steps_between_looks(const Stage& stage, const Setting& setting) {
   const int steps = is_taylor(stage.method)                                               ? 2
                     : stage.method == Method::dop853                                      ? 1
                     : stage.method == Method::tsit5 || stage.method == Method::rosenbrock ? 2
-                                                                                          : stage.method == Method::rk43 || stage.method == Method::slaved ? 3 : 4;
+                    : stage.method == Method::rk43 || stage.method == Method::slaved      ? 3
+                                                                                          : 4;
   // Runs to a fixed time are longer than runs to capture, unless their steps are fixed and few.
   const bool long_run =
       setting.regions.empty() && stage.method != Method::rk4 && stage.method != Method::dop853;
@@ -36,8 +37,10 @@ std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, cons
   // Rounds are counted in T.
   constexpr double most_rounds = sizeof(T) == 4 ? 0x1p24 : 0x1p53;
   std::vector<double> values(Header::size);
-  values[Header::tolerance] = stage.tolerance;
-  values[Header::order] = taylor_order(stage.tolerance);
+  // A Runge-Kutta pair's estimate is that of its lesser order, and Taylor's is the error itself. This gives
+  // the two about the same accuracy.
+  values[Header::tolerance] = is_taylor(stage.method) ? stage.tolerance / 6 : stage.tolerance;
+  values[Header::order] = taylor_order(values[Header::tolerance]);
   // Squares of explicit steps must stay finite. The stiff method needs far longer ones to move a frozen
   // policy.
   const double longest = sizeof(T) == 4 ? 1e12 : stage.method == Method::rosenbrock ? 1e200 : 1e100;

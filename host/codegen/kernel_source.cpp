@@ -97,10 +97,9 @@ class SystemWriter {
     }
     text += fmt::format(
         "  template <class Real>\n  static {} void {}(const Context<System, Real>& context, const Real* in, "
-        "{}{} out) {{\n{}  }}\n",
+        "{}Real* __restrict__ out) {{\n{}  }}\n",
         signature.inlined ? "ACFLOW_INLINE" : "ACFLOW_NOINLINE", signature.name,
-        signature.has_extras ? "const Real* extra, " : "",
-        own > 0 ? "Real* __restrict__" : "decltype(nullptr)", body);
+        signature.has_extras ? "const Real* extra, " : "", body);
   }
 
   /// What kernels/taylor.hpp needs beside the routines, which must have been written.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ensemble/stages.hpp"
+
 namespace acflow {
 namespace {
 

@@ -8,6 +8,7 @@
 #include "acflow/error.hpp"
 #include "ensemble/checkpoint.hpp"
 #include "ensemble/report.hpp"
+#include "ensemble/stages.hpp"
 #include "support/stopwatch.hpp"
 
 namespace acflow {
@@ -208,10 +209,12 @@ std::uint64_t expected_samples(const BasinsOptions& options, const StartSource& 
 std::unique_ptr<Engine> make_basins_engine(const Model& model, const BasinsOptions& options,
                                            const StartSource& source, std::uint64_t workload,
                                            std::vector<std::string>& notes) {
-  check_basins_input(model, options, source);
+  check_basins_input(model, options);
   const Stage careful = exploring_stage(model, options, source);
-  return make_engine({model, options, {}, workload, {fast_stages(model, options, careful).front(), careful}},
-                     notes);
+  const Setting setting = Atlas(model, region_starts(source, 16), false).setting(Regions::cores);
+  return make_engine(
+      {model, options, {}, workload, {fast_stages(model, setting, options, careful).front(), careful}},
+      notes);
 }
 
 BasinsResult run_census(const Model& model, const BasinsOptions& options, const StartSource& source,

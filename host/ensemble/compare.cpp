@@ -105,7 +105,7 @@ std::uint64_t label_disagreements(const BasinsResult& result, const BasinsResult
 void compare_labels(const Model& model, const CompareOptions& options, CompareResult& result) {
   const BasinsOptions both{options, options.max_time, std::nullopt, true};
   try {
-    check_basins_input(model, both, StartSource(model, both));
+    check_basins_input(model, both);
   } catch (const InputError&) {
     return;
   }

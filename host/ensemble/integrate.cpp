@@ -8,7 +8,7 @@
 
 #include "acflow/error.hpp"
 #include "analysis/scales.hpp"
-#include "codegen/routines.hpp"
+#include "ensemble/stages.hpp"
 #include "ensemble/start_source.hpp"
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
@@ -18,7 +18,7 @@ namespace acflow {
 namespace {
 
 constexpr double most_frames = 1 << 23;
-constexpr std::uint32_t most_steps = 4'000'000'000;
+constexpr double most_fixed_steps = 2e9;
 
 void check_times(const IntegrateOptions& options) {
   if (!(options.until >= 0 && std::isfinite(options.until))) {
@@ -30,7 +30,7 @@ void check_times(const IntegrateOptions& options) {
                                  *options.every, most_frames));
   }
   if (options.step && !(*options.step > 0 && std::isfinite(*options.step) &&
-                        options.until / *options.step < most_steps / 2.0)) {
+                        options.until / *options.step < most_fixed_steps)) {
     throw InputError(
         fmt::format("--step is {}; give a positive step that needs at most 2e9 of them", *options.step));
   }
@@ -38,35 +38,6 @@ void check_times(const IntegrateOptions& options) {
                    : options.method == Method::rk4) {
     throw InputError("--step and --method rk4 go together: the other methods choose their own steps");
   }
-}
-
-Method runge_kutta_for(double tolerance) { return tolerance >= 5e-9 ? Method::tsit5 : Method::dop853; }
-
-/// The cheapest method for a tolerance, by measurement on the examples.
-Stage choose_stage(const IntegrateOptions& options, bool actor_critic, double fastest) {
-  const bool single = options.precision == Precision::float32;
-  Stage stage{.method = options.method,
-              .precision = options.precision,
-              .tolerance = options.tolerance.value_or(single ? 3e-7 : 3e-8),
-              .max_steps = 20'000'000};
-  if (options.step) {
-    stage.method = Method::rk4;
-    stage.step = *options.step;
-    stage.max_steps = most_steps;
-  }
-  if (stage.precision == Precision::automatic) {
-    stage.precision = stage.tolerance >= 5e-7 && !options.step ? Precision::float32 : Precision::float64;
-  }
-  if (stage.method == Method::automatic) {
-    stage.method = stage.tolerance >= 5e-9 ? Method::tsit5 : Method::dop853;
-    if (stage.tolerance >= (actor_critic ? 5e-6 : 5e-4))
-      stage.method = actor_critic ? Method::rk43 : Method::bs3;
-    // An explicit method needs about this many steps for stability alone, and the stiff one its own for
-    // accuracy.
-    const double stable_steps = fastest * options.until / 3;
-    if (stable_steps > 20 * std::max(50.0, std::cbrt(1 / stage.tolerance))) stage.method = Method::rosenbrock;
-  }
-  return stage;
 }
 
 /// Runs an ensemble piece by piece, in buffers that it keeps.
@@ -82,11 +53,15 @@ class Integration {
       setting_.longest_step = longest_safe_step(dynamics_, probe, width, options.until);
     setting_.every = options.every.value_or(0);
     setting_.frames = static_cast<std::uint32_t>(times_.size() - (with_start() ? 1 : 0));
-    stage_ = choose_stage(options, model.is_actor_critic(), fastest_rate(dynamics_, probe, width));
-    // A population that falls out of the range of single precision may yet come back.
-    if (options.precision == Precision::automatic && !setting_.relative.empty())
-      stage_.precision = Precision::float64;
-    engine_ = make_engine({model, options, source.carried(), source.size(), {stage_}}, notes_);
+    stage_ = fallback_ = integration_stage(model, setting_, options, fastest_rate(dynamics_, probe, width));
+    EngineRequest request{model, options, source.carried(), source.size(), {stage_}};
+    // A GPU thread would have to keep the series in memory.
+    if (const auto method = series_method(model, setting_, options, stage_)) {
+      request.cpu_stages = request.stages;
+      request.cpu_stages[0].method = *method;
+    }
+    engine_ = make_engine(request, notes_);
+    if (engine_->backend() == Backend::cpu && !request.cpu_stages.empty()) stage_ = request.cpu_stages[0];
   }
 
   IntegrateResult run() {
@@ -149,10 +124,10 @@ class Integration {
       if (!finished(row)) unfinished_.push_back(row);
     }
 
-    Stage careful = stage_;
-    if (may_switch && is_taylor(stage_.method)) {
+    Stage careful = fallback_;
+    if (stage_.method != fallback_.method) {
       // A series cannot pass every point that the field has a value at, and single precision has less range.
-      careful.method = stage.method = runge_kutta_for(stage_.tolerance);
+      stage.method = fallback_.method;
       retry(stage, first, label_failed);
       retry(stage, first, label_diverged);
     }
@@ -238,7 +213,8 @@ class Integration {
   Dynamics dynamics_;
   std::vector<double> times_;
   Setting setting_;
-  Stage stage_;
+  /// They differ where a Taylor method stands in for a Runge-Kutta one.
+  Stage stage_, fallback_;
   std::vector<std::string> notes_;
   std::unique_ptr<Engine> engine_;
   std::vector<double> starts_, states_, ends_;

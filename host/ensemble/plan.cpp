@@ -3,51 +3,37 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "acflow/error.hpp"
 #include "analysis/explore.hpp"
+#include "analysis/periods.hpp"
 #include "analysis/scales.hpp"
 #include "analysis/widen.hpp"
 #include "ensemble/audit.hpp"
-#include "model/system.hpp"
+#include "ensemble/stages.hpp"
 
 namespace acflow {
 namespace {
 
-/// Each angle, and the clock, must really repeat the field after its period.
-void check_periods(const Dynamics& dynamics, const Points& starts) {
+void check_periods(const Dynamics& dynamics) {
   const auto& names = dynamics.model().coordinates();
   const std::string file = dynamics.model().file().empty() ? "the model" : dynamics.model().file().string();
-  for (int i = 0; i < dynamics.dimension(); ++i) {
-    const bool clock = static_cast<std::size_t>(i) == names.size();
-    const double period = dynamics.periods()[i];
-    if (clock && period == 0) {
-      throw InputError(
-          fmt::format("{}: the equations use t, and basins need the forcing to repeat; give its period under "
-                      "[periods], as in t = \"2 * pi\", or use integrate",
-                      file));
-    }
-    Noise noise;
-    for (Eigen::Index k = 0; k < starts.cols() && period != 0; ++k) {
-      Vector state = starts.col(k);
-      state[i] = period * noise.uniform();
-      const Vector here = dynamics.rates(state);
-      state[i] += period / 3;
-      const Vector size = here.cwiseAbs() + dynamics.rates(state).cwiseAbs();
-      state[i] += 2 * period / 3;
-      if (((dynamics.rates(state) - here).cwiseAbs().array() > 1e-4 * (size.array() + 1e-6 * size.maxCoeff()))
-              .any()) {
-        throw InputError(
-            fmt::format("{}: the equations do not repeat when {} grows by {}; correct periods.{}", file,
-                        clock ? "t" : names[i], period, clock ? "t" : names[i]));
-      }
-    }
+  if (dynamics.has_clock() && dynamics.periods().tail(1).isZero(0)) {
+    throw InputError(
+        fmt::format("{}: the equations use t, and basins need the forcing to repeat; give its period under "
+                    "[periods], as in t = \"2 * pi\", or use integrate",
+                    file));
+  }
+  if (const std::vector<int> broken = broken_periods(dynamics); !broken.empty()) {
+    const auto i = static_cast<std::size_t>(broken.front());
+    throw InputError(
+        fmt::format("{0}: the equations do not repeat when {1} grows by {2}; correct periods.{1}", file,
+                    i < names.size() ? names[i] : "t", dynamics.periods()[broken.front()]));
   }
 }
 
 Points pilot_starts(const StartSource& source, const Engine& engine) {
-  const bool costly = engine.backend() == Backend::reference || source.sampler().dimension > 40;
+  const bool costly = engine.backend() == Backend::reference || source.sampler().dimension > large_dimension;
   const std::size_t count = costly ? 64 : 256;
   Points starts = region_starts(source, count);
   if (source.sampled()) return starts;
@@ -55,39 +41,6 @@ Points pilot_starts(const StartSource& source, const Engine& engine) {
   starts.conservativeResize(Eigen::NoChange, starts.cols() + given.cols());
   starts.rightCols(given.cols()) = given;
   return starts;
-}
-
-/// The pace of the actor and the critic over that of the law's slowest mode, at its worst over the region. It
-/// is about the share of labels that slaving the law changes.
-double timescale_ratio(const Model& model) {
-  const Dynamics dynamics(model);
-  if (dynamics.system().slaved_rates.empty()) return HUGE_VAL;
-  const int slow = model.actor_size() + model.critic_size();
-  const int laws = dynamics.dimension() - slow;
-  const State starts =
-      sample_starts(
-          model.with_region("theta", {-model.parameter("actor.radius"), model.parameter("actor.radius")}), 24)
-          .values;
-  const auto size = static_cast<std::ptrdiff_t>(model.coordinates().size());
-  double ratio = laws > 0 ? 0 : HUGE_VAL;
-  for (std::ptrdiff_t k = 0; k < 24 && laws > 0; ++k) {
-    Vector point = dynamics.natural_from_user({starts.begin() + k * size, starts.begin() + (k + 1) * size});
-    if (k % 2 == 0) point.head(dynamics.actors()) = point.head(dynamics.actors()).cwiseSign();
-    const Matrix jacobian = dynamics.jacobian(point);
-    const double pace = std::max(model.parameter("actor.rate"),
-                                 -eigenvalues(jacobian.topLeftCorner(slow, slow)).back().real());
-    const double mixing = -eigenvalues(jacobian.bottomRightCorner(laws, laws)).front().real();
-    ratio = mixing > 0 ? std::max(ratio, pace / mixing) : HUGE_VAL;
-  }
-  return ratio;
-}
-
-bool has_populations(const Model& model) {
-  if (model.is_actor_critic()) return false;
-  const Sampler sampler(model, 0, Sampling::sobol);
-  std::vector<double> starts(std::size_t{16} * sampler.dimension);
-  sampler.fill(0, 16, starts.data());
-  return !base_setting(Dynamics(model), starts, sampler.dimension).relative.empty();
 }
 
 /// The steps within which this share of the decided starts ended.
@@ -103,7 +56,7 @@ std::uint32_t steps_needed(std::span<const std::int32_t> labels, std::span<const
 
 }  // namespace
 
-void check_basins_input(const Model& model, const BasinsOptions& options, const StartSource& source) {
+void check_basins_input(const Model& model, const BasinsOptions& options) {
   if (options.starts && !options.starts->parameters.empty()) {
     throw InputError(fmt::format(
         "the starts have a column for the parameter '{}', which only integrate takes; use sweep to vary it",
@@ -119,7 +72,7 @@ void check_basins_input(const Model& model, const BasinsOptions& options, const 
   }
   if (options.target_error && options.starts)
     throw InputError("--target-error draws its own starts, so it cannot go with given ones");
-  if (!model.is_actor_critic()) check_periods(Dynamics(model), region_starts(source, 16));
+  if (!model.is_actor_critic()) check_periods(Dynamics(model));
 }
 
 Points region_starts(const StartSource& source, std::size_t count) {
@@ -131,56 +84,6 @@ Points region_starts(const StartSource& source, std::size_t count) {
 Points start_points(const StartSource& source, std::span<const std::uint64_t> numbers) {
   return Eigen::Map<const Points>(source.rows(numbers).data(), source.sampler().dimension,
                                   static_cast<Eigen::Index>(numbers.size()));
-}
-
-Stage exploring_stage(const Model& model, const BasinsOptions& options, const StartSource& source) {
-  if (options.method != Method::automatic) return careful_stage(options.method);
-  // A plain ODE has no known slow rate to compare with, so its stiffness shows only as it is explored.
-  const Points starts = region_starts(source, 9);
-  const bool stiff =
-      model.is_actor_critic() &&
-      fastest_rate(Dynamics(model), {starts.data(), static_cast<std::size_t>(starts.size())}, starts.rows()) >
-          80 * model.parameter("actor.rate") * std::max(1.0, static_cast<double>(starts.rows()) / 8);
-  return careful_stage(stiff ? Method::rosenbrock : Method::tsit5);
-}
-
-std::vector<Stage> fast_stages(const Model& model, RunOptions options, const Stage& careful) {
-  const bool choose_method =
-      options.method == Method::automatic && careful.method != Method::rosenbrock && model.is_actor_critic();
-  // A population that falls out of the range of single precision may yet come back.
-  if (options.precision == Precision::automatic && has_populations(model))
-    options.precision = Precision::float64;
-  std::vector<Stage> stages;
-  const auto add = [&](Precision precision, double tolerance) {
-    if (options.precision != Precision::automatic && options.precision != precision) return;
-    const Method method = choose_method && tolerance >= 5e-6 ? Method::rk43 : careful.method;
-    stages.push_back({.method = method, .precision = precision, .tolerance = tolerance});
-  };
-  const bool reference = options.backend == Backend::reference;
-  if (options.tolerance) {
-    if (!reference && (*options.tolerance >= 1e-6 || options.precision == Precision::float32))
-      add(Precision::float32, *options.tolerance);
-    add(Precision::float64, *options.tolerance);
-    return stages;
-  }
-  const bool single = options.precision != Precision::float64;
-  if (!reference && single && options.method == Method::automatic && careful.method == Method::rosenbrock &&
-      timescale_ratio(model) <= slaving_error) {
-    stages.push_back({.method = Method::slaved, .precision = Precision::float32, .tolerance = 3e-4});
-    stages.push_back({.method = Method::slaved, .precision = Precision::float32, .tolerance = 5e-5});
-  }
-  // Errors die out where all modes decay, as in an actor-critic model, and add up where a plain ODE
-  // oscillates.
-
-  for (const double tolerance :
-       model.is_actor_critic() ? std::array{3e-4, 5e-5, 6e-6} : std::array{1e-5, 3e-6, 6e-7}) {
-    if (!reference) add(Precision::float32, tolerance);
-    // A frozen policy moves too slowly for single precision to hold, at any tolerance.
-    if (!reference && (options.precision == Precision::float64 || careful.method == Method::rosenbrock))
-      add(Precision::float64, tolerance);
-  }
-  add(Precision::float64, careful.tolerance);
-  return stages;
 }
 
 Plan::Plan(const Model& model, const BasinsOptions& options, const StartSource& source, Engine& engine)
@@ -217,7 +120,7 @@ void Plan::finish_leftovers(const Points& starts, std::span<std::int32_t> labels
 void Plan::discover() {
   pilot_ = pilot_starts(source, engine);
   const Stage first = exploring_stage(atlas.dynamics().model(), options, source);
-  atlas.solve_from(pilot_.leftCols(atlas.dynamics().dimension() > 40 ? 3 : 36));
+  atlas.solve_from(pilot_.leftCols(atlas.dynamics().dimension() > large_dimension ? 3 : 36));
   const Exploration pilot = explore(engine, atlas, first, pilot_, options.method == Method::automatic);
   pilot_labels_ = pilot.labels;
   pilot_steps_ = steps_needed(pilot.labels, pilot.steps, 1);
@@ -277,7 +180,8 @@ void Plan::tune(std::uint64_t workload) {
   if (engine.backend() != Backend::reference &&
       (workload >= std::max(1000U, 200U * atlas.dynamics().dimension()) || has_set))
     widen(engine, atlas, schedule.careful[0], workload);
-  std::vector<Stage> stages = fast_stages(atlas.dynamics().model(), actual, schedule.careful[0]);
+  std::vector<Stage> stages =
+      fast_stages(atlas.dynamics().model(), setting(Regions::wides), actual, schedule.careful[0]);
   choose_fast(stages);
 
   double previous_flips = HUGE_VAL;

@@ -7,9 +7,6 @@
 
 namespace acflow {
 
-/// Method::slaved is used only where it changes no more than this share of the labels.
-inline constexpr double slaving_error = 5e-5;
-
 /// Plain data, which checkpoints store.
 struct Schedule {
   /// Every start runs under `fast`. What that leaves over runs again from its start under each of `careful`
@@ -24,16 +21,11 @@ struct Schedule {
 };
 
 /// Throws InputError if the model has no basins, or if an option does not apply to them.
-void check_basins_input(const Model& model, const BasinsOptions& options, const StartSource& source);
+void check_basins_input(const Model& model, const BasinsOptions& options);
 
 /// The first starts of the model's region.
 Points region_starts(const StartSource& source, std::size_t count);
 Points start_points(const StartSource& source, std::span<const std::uint64_t> numbers);
-
-/// The careful stage to explore a model with.
-Stage exploring_stage(const Model& model, const BasinsOptions& options, const StartSource& source);
-/// The stages that may serve as the fast one, cheapest first.
-std::vector<Stage> fast_stages(const Model& model, RunOptions options, const Stage& careful);
 
 class Plan {
  public:

@@ -2,6 +2,7 @@
 // method. Those take a light path, many to a launch. Any other point, and any doubt, gets the full treatment
 // of basins().
 #include "ensemble/survey.hpp"
+#include "analysis/scales.hpp"
 
 #include <algorithm>
 
@@ -9,6 +10,7 @@
 #include "analysis/explore.hpp"
 #include "ensemble/census.hpp"
 #include "ensemble/report.hpp"
+#include "ensemble/stages.hpp"
 #include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
 
@@ -39,7 +41,7 @@ class Surveyor {
  public:
   Surveyor(const Survey& survey, const BasinsOptions& options)
       : survey_(survey), options_(options), first_model_(survey.model(0)), source_(first_model_, options) {
-    check_basins_input(first_model_, options_, source_);
+    check_basins_input(first_model_, options_);
     options_.checkpoint.clear();
     options_.progress = nullptr;
 
@@ -52,15 +54,17 @@ class Surveyor {
     careful_.max_steps = light_steps;
     RunOptions actual = options_;
     actual.backend = engine_->backend();
-    fast_ = fast_stages(first_model_, actual, careful_).front();
+    seeds_ = region_starts(source_, 24);
+    fast_ = fast_stages(first_model_, Atlas(first_model_, seeds_, false).setting(Regions::cores), actual,
+                        careful_)
+                .front();
     fast_.max_steps = light_steps / 3;
     audited_ = source_.subsample(std::clamp<std::uint64_t>(source_.size() / 256, 16, 256));
     audit_starts_ = start_points(source_, audited_);
-    seeds_ = region_starts(source_, 24);
     record_ = make_record(first_model_, options_, *engine_, fast_, {});
     // With few points or many starts, the full plan costs little and pays for itself.
     light_ = survey.points > 64 && source_.size() <= (1U << 17) && !options.target_error &&
-             !options.max_time && Dynamics(first_model_).dimension() <= 40;
+             !options.max_time && Dynamics(first_model_).dimension() <= large_dimension;
   }
 
   RunRecord run(const std::function<void(const Progress&)>& progress) {
@@ -231,7 +235,7 @@ class Surveyor {
 
   BasinsResult full_result(std::size_t point) {
     const Model model = survey_.model(point);
-    check_basins_input(model, options_, source_);
+    check_basins_input(model, options_);
     const auto own = shares_starts(model) ? std::nullopt : std::optional(StartSource(model, options_));
     BasinsResult result = run_census(model, options_, own ? *own : source_, *engine_, survey_.labelled, {});
     if (result.partial) throw Cancelled();

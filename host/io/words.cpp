@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include "analysis/fold.hpp"
 
 namespace acflow::io {
 namespace {
@@ -132,7 +133,8 @@ std::string limit_set_words(const Model& model, const LimitSet& set) {
   } else if (model.is_actor_critic()) {
     words += set.kind == Kind::heteroclinic ? ", along the walls" : ", interior";
   }
-  return set.stable ? words : words + "; does not attract";
+  if (set.stable) return words;
+  return words + (is_one_sided(set) ? "; attracts from one side only" : "; does not attract");
 }
 
 Table limit_set_details(const Model& model, const LimitSet& set) {

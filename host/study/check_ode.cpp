@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/periods.hpp"
 #include "model/dynamics.hpp"
 #include "study/extremes.hpp"
 #include "study/hypotheses.hpp"
@@ -57,19 +58,7 @@ class RegionProbe {
               "`t` one under [periods] if the forcing repeats."};
     }
     std::vector<std::string> broken;
-    const Spread spread(centre_.size());
-    for (Eigen::Index i = 0; i < centre_.size(); ++i) {
-      double change = 0;
-      double size = 0;
-      for (int index = 0; index < 32 && dynamics_.periods()[i] > 0; ++index) {
-        const Vector point = at(spread(index));
-        const Vector field = dynamics_.field(point).head(variables_);
-        const Vector later = dynamics_.field(point + dynamics_.periods()[i] * Vector::Unit(point.size(), i));
-        change = std::max(change, (later.head(variables_) - field).norm());
-        size = std::max(size, field.norm());
-      }
-      if (change > 1e-5 * size) broken.push_back("`" + name(i) + "`");
-    }
+    for (const int i : broken_periods(dynamics_)) broken.push_back("`" + name(i) + "`");
     if (!broken.empty()) {
       return {"periods", false,
               "The field does not repeat with the period given for " + spoken_list(broken) + "."};

@@ -7,6 +7,8 @@
 
 #include "acflow/evaluate.hpp"
 #include "analysis/equilibrium.hpp"
+#include "analysis/fold.hpp"
+#include "analysis/scales.hpp"
 #include "study/hidden_attractors.hpp"
 #include "study/pursuit.hpp"
 #include "support/parallel.hpp"
@@ -66,7 +68,9 @@ class EdgeLinker {
       : grid_(grid), pursuit_(pursuit), edge_(edge), ends_{edge.from, edge.to}, moving_(moving) {
     for (const int side : {0, 1}) {
       sets_[side] = limit_sets_of(points[ends_[side]]);
-      std::erase_if(sets_[side], [&](const LimitSet* set) { return is_at_rest(*set) == moving; });
+      // A point that lies on a threshold may hold what is left there of a branch, and that leads nowhere.
+      std::erase_if(sets_[side],
+                    [&](const LimitSet* set) { return is_at_rest(*set) == moving || is_one_sided(*set); });
     }
   }
 
@@ -252,7 +256,8 @@ class GridLinker {
       searches += std::ceil(1 / grid_.path(edge.place.from, edge.place.to, edge.place.axis).stride) - 1;
     }
     const bool plane = grid_.axes().size() == 2;
-    if ((plane && (searches > 1024 || points_.size() > 256)) || grid_.model(0).coordinates().size() > 40)
+    if ((plane && (searches > 1024 || points_.size() > 256)) ||
+        grid_.model(0).coordinates().size() > large_dimension)
       return;
     std::vector<std::vector<HiddenAttractor>> found(edges_.size());
     parallel_for(edges_.size(), options_.threads, [&](std::size_t i, int) {

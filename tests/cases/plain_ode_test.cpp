@@ -33,6 +33,29 @@ TEST(PlainOde, ABottleneckIsNoAttractor) {
   EXPECT_NEAR(only(basins(cubic(1e-6, 0, 1, -1, -1, 0)), Kind::equilibrium).state[0], 1, 1e-5);
 }
 
+TEST(PlainOde, AFoldKeepsTheStartsOnTheSideThatItAttractsFrom) {
+  // (x - 1)^2 (3 - x)
+  const auto result = basins(cubic(3, -7, 5, -1, 0, 4));
+  ASSERT_EQ(result.attractors.size(), 2U);
+  EXPECT_NEAR(result.attractors[0].fraction, 0.75, 1e-3);
+  EXPECT_FALSE(result.attractors[1].stable);
+  EXPECT_NEAR(result.attractors[1].state[0], 1, 1e-6);
+  EXPECT_NEAR(result.attractors[1].fraction, 0.25, 1e-3);
+}
+
+TEST(PlainOde, AHarvestAtTheLargestYieldLosesOnlyTheStocksBelowIt) {
+  const Model model = plane("x * (1 - x) - harvest", "x - y", "parameters.harvest = 0.25\n");
+  for (const double spare : {0.0, 1e-13, 1e-11, 1e-9}) {
+    const auto result = basins(model.with({{"harvest", 0.25 - spare}}));
+    ASSERT_EQ(result.attractors.size(), 1U) << spare;
+    EXPECT_EQ(result.attractors[0].stable, spare > 0);
+    EXPECT_NEAR(result.attractors[0].fraction, 0.375, 1e-3) << spare;
+    EXPECT_NEAR(share(result.diverged, result), 0.625, 1e-3) << spare;
+  }
+  const auto beyond = basins(model.with({{"harvest", 0.25 + 1e-8}}));
+  EXPECT_EQ(beyond.diverged, beyond.samples);
+}
+
 TEST(PlainOde, LeavingTheRegionIsNotDivergence) {
   for (const double limit : {100.0, 1e9})
     EXPECT_NEAR(only(basins(cubic(limit, -1, 0, 0, 0, 1)), Kind::equilibrium).state[0], limit, 1e-9 * limit);

@@ -37,6 +37,8 @@ inline std::vector<KernelKind> kernel_kinds() {
           {"hub-spoke", hub, tsit5, twice},
           {"hub-spoke", hub, dop853, twice},
           {"hub-spoke", hub, rosenbrock, twice},
+          {"hub-spoke", hub, taylor, single},
+          {"hub-spoke", hub, taylor_mixed, twice},
           {"hub-spoke-reduced", hub.reduced(), rk43, single},
           {"tabular", example("tabular"), rk43, single},
           {"pendulum", example("ode/pendulum"), tsit5, single},

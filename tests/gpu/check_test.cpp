@@ -236,8 +236,8 @@ TEST_F(Check, IntegratesWholeTrajectoriesByEveryMethod) {
   slow.backend = Backend::reference;
   slow.tolerance = 1e-11;
   const std::vector<double> truth = integrate(hub, slow).states;
-  for (const Method method :
-       {Method::bs3, Method::rk43, Method::tsit5, Method::dop853, Method::rosenbrock, Method::rk4}) {
+  for (const Method method : {Method::bs3, Method::rk43, Method::tsit5, Method::dop853, Method::rosenbrock,
+                              Method::rk4, Method::taylor, Method::taylor_mixed}) {
     options.method = method;
     if (method == Method::rk4) options.step = 0.005;
     const std::vector<double> states = integrate(hub, options).states;

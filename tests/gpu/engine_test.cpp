@@ -214,6 +214,12 @@ INSTANTIATE_TEST_SUITE_P(
     ::testing::Values(
         Trajectories{"HubSpoke", [] { return example("hub-spoke"); }, {.tolerance = 1e-9}, {}, 200, 1e-6},
         Trajectories{"Carried", wells, {Method::tsit5, Precision::float32, 1e-6}, {0}, 200, 2e-3},
+        Trajectories{"SeriesWithAnAngle",
+                     [] { return example("ode/pendulum"); },
+                     {Method::taylor_mixed, Precision::float64, 1e-7},
+                     {},
+                     200,
+                     1e-5},
         Trajectories{"StiffWithAnAngle",
                      [] { return example("ode/pendulum"); },
                      {Method::rosenbrock, Precision::float32, 1e-5},

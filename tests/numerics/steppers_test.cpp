@@ -1,4 +1,5 @@
 #include <array>
+#include <numeric>
 
 #include "basin_checks.hpp"
 #include "kernels/lanes.hpp"
@@ -73,6 +74,18 @@ TEST(Order, Rk43) { expect_order<kernels::Rk43<double>>(4, 100); }
 TEST(Order, Tsit5) { expect_order<kernels::Tsit5<double>>(5, 160); }
 TEST(Order, Dop853) { expect_order<kernels::Dop853<double>>(8, 14); }
 TEST(Order, Rosenbrock) { expect_order<kernels::Rosenbrock<double>>(3, 200); }
+
+TEST(Stability, Rk43DampsAModeAtTwiceTheStepThatRk4Does) {
+  const auto growth = [](const auto& tableau, double step) {
+    std::vector<double> stages;
+    for (const auto& row : tableau.a)
+      stages.push_back(1 - step * std::inner_product(stages.begin(), stages.end(), row, 0.0));
+    return std::abs(stages.back());
+  };
+  EXPECT_GT(growth(kernels::Rk4<double>::tableau(), 2.8), 1);
+  for (double step = 0.2; step < 5.7; step += 0.1)
+    EXPECT_LT(growth(kernels::Rk43<double>::tableau(), step), 0.85);
+}
 
 TEST(StepControl, RoughFunctionsAreWithinSixPercent) {
   for (double x = 1e-30; x < 1e30; x *= 1.37) {
