@@ -50,7 +50,7 @@ set_target_properties(acflow PROPERTIES VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} UNITY_BUILD ${ACFLOW_UNITY} UNITY_BUILD_MODE GROUP)
 target_include_directories(acflow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(acflow PUBLIC cxx_std_20)
-target_compile_options(acflow PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+target_compile_options(acflow PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition -fopenmp-simd>)
 target_link_libraries(acflow PUBLIC Eigen3::Eigen
   PRIVATE $<BUILD_INTERFACE:acflow_internal> tomlplusplus::tomlplusplus cereal::cereal
           ${ACFLOW_CSV_LIBRARY} ${CMAKE_DL_LIBS})

@@ -72,20 +72,29 @@ std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, cons
 template <class T>
 void pack_starts(const double* rows, std::size_t count, int width, int actors, T* starts,
                  std::size_t stride) {
-  for (int i = 0; i < width; ++i) {
-    const double limit = i < actors ? kernels::wall_depth : HUGE_VAL;
-    for (std::size_t row = 0; row < count; ++row) {
-      starts[i * stride + row] = static_cast<T>(std::clamp(rows[row * width + i], -limit, limit));
+  // A tile of rows stays in the first cache while each of its columns is read.
+  constexpr std::size_t tile = 128;
+  for (std::size_t first = 0; first < count; first += tile) {
+    const std::size_t end = std::min(count, first + tile);
+    for (int i = 0; i < width; ++i) {
+      T* column = starts + i * stride;
+#pragma omp simd
+      for (std::size_t row = first; row < end; ++row) column[row] = static_cast<T>(rows[row * width + i]);
+      constexpr auto wall = static_cast<T>(kernels::wall_depth);
+      for (std::size_t row = first; row < end && i < actors; ++row)
+        column[row] = std::clamp(column[row], -wall, wall);
     }
   }
 }
 
 template <class T>
 void unpack_states(const T* states, std::size_t rows, int dimension, int actors, double* out) {
-  std::copy_n(states, rows * dimension, out);
-  for (std::size_t row = 0; row < rows; ++row, out += dimension) {
-    for (int i = 0; i < actors; ++i) {
-      if (std::abs(out[i]) > kernels::wall_depth / 2) out[i] *= HUGE_VAL;
+  const std::size_t count = rows * dimension;
+#pragma omp simd
+  for (std::size_t k = 0; k < count; ++k) out[k] = states[k];
+  for (int i = 0; i < actors; ++i) {
+    for (std::size_t k = i; k < count; k += dimension) {
+      if (std::abs(out[k]) > kernels::wall_depth / 2) out[k] *= HUGE_VAL;
     }
   }
 }

@@ -75,7 +75,8 @@ class Integration {
       }
       reserve_large(result.states, values * source_.size());
     }
-    const std::uint64_t wanted = std::max<std::uint64_t>(engine_->lanes() * 256, 1U << 14);
+    // A lone thread's piece stays in its cache. More threads need more, to pay for starting them.
+    const std::uint64_t wanted = engine_->lanes() <= 64 ? 4096 : engine_->lanes() * 256;
     const std::uint64_t piece = std::clamp<std::uint64_t>((std::uint64_t{1} << 23) / values, 1, wanted);
     std::vector<double> buffer(options_.sink ? values * std::min(piece, source_.size()) : 0);
     for (std::uint64_t first = 0; first < source_.size(); first += piece) {
@@ -191,7 +192,7 @@ class Integration {
     const std::size_t size = model.coordinates().size();
     // Only a reduced system's law depends on the parameters.
     const bool own_law = model.is_reduced() && !source_.carried().empty();
-    const std::size_t chunk = std::max<std::size_t>(1, 4096 / times_.size());
+    const std::size_t chunk = std::max<std::size_t>(1, 512 / times_.size());
     parallel_chunks(count, chunk, options_.threads, [&](std::size_t begin, std::size_t length) {
       if (!own_law) return convert_rows(Dynamics(dynamics_), first, begin, length, out);
       for (std::size_t row = begin; row < begin + length; ++row)

@@ -85,7 +85,7 @@ StartSource::StartSource(const Model& model, const EnsembleOptions& options, Giv
       threads_(options.threads),
       size_(options.samples) {
   check_options(options);
-  
+
   if (!options.starts) return;
   const Starts& starts = *options.starts;
   columns_ = model.coordinates().size() + starts.parameters.size();
@@ -94,7 +94,7 @@ StartSource::StartSource(const Model& model, const EnsembleOptions& options, Giv
   // Checking repairs what rounding did, so it works on a copy. Most starts need neither.
   std::atomic<bool> sound =
       size_ > 0 && size_ * columns_ == starts.values.size() && starts.parameters.empty();
-  parallel_chunks(sound ? size_ : 0, 1U << 14, threads_, [&](std::size_t first, std::size_t count) {
+  parallel_chunks(sound ? size_ : 0, 2048, threads_, [&](std::size_t first, std::size_t count) {
     if (!are_sound(model, {given_ + first * columns_, count * columns_})) sound = false;
   });
   if (!sound) check_starts(model, repaired_ = starts);
@@ -117,7 +117,7 @@ void StartSource::convert(std::uint64_t first, std::uint64_t count, double* rows
 }
 
 void StartSource::convert_in_parallel(std::uint64_t first, std::uint64_t count, double* rows) const {
-  parallel_chunks(count, 4096, threads_, [&](std::size_t offset, std::size_t length) {
+  parallel_chunks(count, 512, threads_, [&](std::size_t offset, std::size_t length) {
     convert(first + offset, length, rows + offset * width());
   });
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+
 #include "analysis/fold.hpp"
 
 namespace acflow::io {

@@ -21,6 +21,20 @@ double quick_tanh(double x) {
   return values[square < 0.04 ? 1 : 0];
 }
 
+/// Two values at a time, since rows are mostly too short for a call of memcpy to pay.
+void copy_rows(const double* from, std::size_t from_stride, double* to, std::size_t to_stride,
+               std::size_t count, int width) {
+  for (; count > 0; --count, from += from_stride, to += to_stride) {
+    for (int i = 0; i + 1 < width; i += 2) Eigen::Vector2d::Map(to + i) = Eigen::Vector2d::Map(from + i);
+    to[width - 1] = from[width - 1];
+  }
+}
+
+template <class Function>
+void map_column(double* values, std::size_t stride, std::size_t count, Function function) {
+  for (; count > 0; --count, values += stride) *values = function(*values);
+}
+
 }  // namespace
 
 Dynamics::Dynamics(const Model& model) : model_(model), system_(&system_of(model)) {
@@ -40,23 +54,13 @@ bool Dynamics::has_clock() const { return system_->has_clock; }
 
 void Dynamics::barrier_from_user(const double* user, double* barrier, const Rows& rows) const {
   const int given = dimension() - (has_clock() ? 1 : 0);
-  const double radius = radius_;
-  for (int i = 0; i < dimension(); ++i) {
-    const double* from = user + i;
-    double* to = barrier + i;
-    const auto each = [&](auto convert) {
-      for (std::size_t left = rows.count; left > 0;
-           --left, from += rows.user_stride, to += rows.barrier_stride)
-        *to = convert();
-    };
-    if (i < actors()) {
-      each([&] { return 0.5 * std::log((radius + *from) / (radius - *from)); });
-    } else if (i < given) {
-      each([&] { return *from; });
-    } else {
-      each([] { return 0.0; });
-    }
+  copy_rows(user, rows.user_stride, barrier, rows.barrier_stride, rows.count, given);
+  for (int i = 0; i < actors(); ++i) {
+    map_column(barrier + i, rows.barrier_stride, rows.count, [radius = radius_](double actor) {
+      return 0.5 * std::log((radius + actor) / (radius - actor));
+    });
   }
+  if (has_clock()) map_column(barrier + given, rows.barrier_stride, rows.count, [](double) { return 0.0; });
 }
 
 void Dynamics::lift(double* user, const Rows& rows) const {
@@ -71,13 +75,13 @@ void Dynamics::lift(double* user, const Rows& rows) const {
     } else {
       for (int i = 0; i < actor_count; ++i) user[i] *= radius_;
       double rest = 1;
-      for (int i = first_law_; i < size; ++i) rest -= user[i];
+      double least = 0;
+      for (int i = first_law_; i < size; ++i) rest -= user[i], least = std::min(least, user[i]);
       user[size] = rest;
+      if (std::min(least, rest) >= 0) continue;
     }
     // Integration error must not show as a negative mass.
-    double least = 0;
-    for (int i = first_law_; i < end; ++i) least = std::min(least, user[i]);
-    if (least >= 0) continue;
+    if (std::none_of(user + first_law_, user + end, [](double mass) { return mass < 0; })) continue;
     Eigen::Map<Vector> masses(user + first_law_, end - first_law_);
     masses = masses.cwiseMax(0);
     masses /= masses.sum();
@@ -85,13 +89,10 @@ void Dynamics::lift(double* user, const Rows& rows) const {
 }
 
 void Dynamics::user_from_barrier(const double* barrier, double* user, const Rows& rows) const {
-  for (int i = 0; i < dimension() - (has_clock() ? 1 : 0); ++i) {
-    const bool actor = i < actors();
-    const double* from = barrier + i;
-    double* to = user + i;
-    for (std::size_t left = rows.count; left > 0; --left, from += rows.barrier_stride, to += rows.user_stride)
-      *to = actor ? quick_tanh(*from) : *from;
-  }
+  copy_rows(barrier, rows.barrier_stride, user, rows.user_stride, rows.count,
+            dimension() - (has_clock() ? 1 : 0));
+  for (int i = 0; i < actors(); ++i)
+    map_column(user + i, rows.user_stride, rows.count, [](double depth) { return quick_tanh(depth); });
   lift(user, rows);
 }
 
