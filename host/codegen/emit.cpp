@@ -14,6 +14,10 @@ std::vector<Node> varying_nodes(const Graph& graph, std::span<const Node> output
   return nodes;
 }
 
+bool is_series(Op op) {
+  return op == Op::power || (op >= Op::exp && op <= Op::weight && op != Op::sqrt && op != Op::abs);
+}
+
 std::string_view pattern_of(Op op) {
   switch (op) {
     case Op::negate: return "-{}";
@@ -42,19 +46,43 @@ class StatementWriter {
   StatementWriter(const Routines& routines, ConstantPool& pool)
       : routines_(routines), graph_(routines.graph), pool_(pool) {}
 
-  std::string name(Node node) {
-    if (const auto value = graph_.constant_value(node); value && std::isfinite(*value)) {
-      return fmt::format("number<Real>({:a})", *value);
-    }
-    if (graph_.uniform(node)) return fmt::format("Real(context.constants[{}])", pool_.index(node));
-    if (graph_.op(node) != Op::variable) return fmt::format("v{}", index_of(node));
-    const int i = graph_.leaf_index(node);
+  /// From here on, statements are about register `p` of the pack, and have the type Part.
+  void begin_register() { first_of_register_ = written_.size(); }
+
+  std::string statement(Node node) {
+    const std::string text =
+        fmt::format("    const {} v{} = {};\n", type(), index_of(node), expression(node));
+    written_.emplace(node, written_.size());
+    return text;
+  }
+
+  std::string assignment(std::string_view array, std::size_t i, Node node) {
+    return fmt::format(
+        fmt::runtime(first_of_register_ ? "    set_part({}[{}], p, {});\n" : "    {}[{}] = {};\n"), array, i,
+        name(node));
+  }
+
+ private:
+  [[nodiscard]] std::string_view type() const { return first_of_register_ ? "Part" : "Real"; }
+
+  [[nodiscard]] std::string variable(int i) const {
     if (i < routines_.dimension) return fmt::format("in[{}]", i);
     if (i < routines_.first_extra_variable())
       return fmt::format("context.carried[{}]", i - routines_.dimension);
     if (i < routines_.first_kept_variable())
       return fmt::format("extra[{}]", i - routines_.first_extra_variable());
     return fmt::format("context.workspace[{}]", i - routines_.first_kept_variable());
+  }
+
+  std::string name(Node node) {
+    if (const auto value = graph_.constant_value(node); value && std::isfinite(*value)) {
+      return fmt::format("number<{}>({:a})", type(), *value);
+    }
+    if (graph_.uniform(node)) return fmt::format("{}(context.constants[{}])", type(), pool_.index(node));
+    const bool given = graph_.op(node) == Op::variable;
+    const std::string text = given ? variable(graph_.leaf_index(node)) : fmt::format("v{}", index_of(node));
+    const bool wider = first_of_register_ && (given || written_.at(node) < *first_of_register_);
+    return wider ? fmt::format("part_of<Part>({}, p)", text) : text;
   }
 
   std::string expression(Node node) {
@@ -64,7 +92,6 @@ class StatementWriter {
                        name(operands[operands.size() / 2]), name(operands.back()));
   }
 
- private:
   /// Plain terms first, so that each product fuses with an addition.
   std::string sum_of_products(std::span<const Node> operands) {
     std::string plain;
@@ -86,6 +113,9 @@ class StatementWriter {
   const Routines& routines_;
   const Graph& graph_;
   ConstantPool& pool_;
+  /// Each value's place among the statements.
+  std::map<Node, std::size_t> written_;
+  std::optional<std::size_t> first_of_register_;
 };
 
 /// Gives each value a slot from its instruction to its last use.
@@ -185,26 +215,39 @@ std::size_t routine_cost(const Graph& graph, std::span<const Node> outputs) {
   std::size_t cost = 0;
   for (const Node node : varying_nodes(graph, outputs)) {
     const Op op = graph.op(node);
-    const bool series =
-        op == Op::power || (op >= Op::exp && op <= Op::weight && op != Op::sqrt && op != Op::abs);
-    cost += op == Op::dot ? graph.operands(node).size() / 2 : series ? 12 : 1;
+    cost += op == Op::dot ? graph.operands(node).size() / 2 : is_series(op) ? 12 : 1;
   }
   return cost;
 }
 
 std::string emit_statements(const Routines& routines, std::span<const Node> outputs, std::size_t kept,
-                            ConstantPool& pool) {
+                            bool by_register, ConstantPool& pool) {
+  const Graph& graph = routines.graph;
+  const std::vector<Node> nodes = varying_nodes(graph, outputs);
+  std::vector<Node> together = nodes;
+  if (by_register) {
+    std::erase_if(together, [&](Node node) {
+      return !is_series(graph.op(node)) && graph.op(node) != Op::divide && graph.op(node) != Op::sqrt;
+    });
+    together = varying_nodes(graph, together);
+  }
   StatementWriter writer(routines, pool);
   std::string text;
-  for (const Node node : varying_nodes(routines.graph, outputs)) {
-    text += fmt::format("    const Real v{} = {};\n", index_of(node), writer.expression(node));
+  for (const Node node : together) text += writer.statement(node);
+  if (by_register) {
+    text +=
+        "    using Part = typename Real::template OneRegister<T>;\n    ACFLOW_ROLLED\n"
+        "    for (int p = 0; p < Real::lanes / Part::lanes; ++p) {\n";
+    writer.begin_register();
+    for (const Node node : nodes) {
+      if (!std::ranges::binary_search(together, node)) text += writer.statement(node);
+    }
   }
   const std::size_t own = outputs.size() - kept;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    text += fmt::format("    {}[{}] = {};\n", i < own ? "out" : "context.workspace", i < own ? i : i - own,
-                        writer.name(outputs[i]));
-  }
-  return text;
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    text += i < own ? writer.assignment("out", i, outputs[i])
+                    : writer.assignment("context.workspace", i - own, outputs[i]);
+  return by_register ? text + "    }\n" : text;
 }
 
 TableRange emit_table(const Routines& routines, std::span<const Node> outputs, ConstantPool& pool,

@@ -24,8 +24,11 @@ std::size_t routine_cost(const Graph& graph, std::span<const Node> outputs);
 
 /// Statements that read `in`, `extra` and `context`, and write `out`. The last `kept` outputs go to the
 /// workspace.
+///
+/// A pack's registers go side by side through the functions and divisions, whose latency that hides. With
+/// `by_register` they take the arithmetic that follows one at a time, so that its values stay in registers.
 std::string emit_statements(const Routines& routines, std::span<const Node> outputs, std::size_t kept,
-                            ConstantPool& pool);
+                            bool by_register, ConstantPool& pool);
 
 /// Where a routine lies in the program: its instructions, and from `end` on the slot of each output.
 struct TableRange {

@@ -64,8 +64,17 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
   }
   if (cost > 1200 || size > 40) return {false, false, false, size <= 320 ? 4 : 2};
   const std::size_t step_cost = cost + evaluations * (field_cost + size * evaluations / 2);
-  const int registers = step_cost <= 300 ? 4 : step_cost <= 1000 ? 3 : step_cost <= 6000 ? 2 : 1;
-  return {true, size * evaluations <= 110, field_cost * evaluations * registers <= 1600, registers};
+  const bool unrolled = size * evaluations <= 110;
+  // Written out, a step must fit the processor's cache of decoded instructions, even where two threads share
+  // it.
+  const int registers = step_cost <= 300 ? 4 : 3;
+  if (step_cost * registers <= 1500) return {true, unrolled, true, registers};
+  const bool single = precision == Precision::float32;
+  return {true, unrolled, false,
+          single && step_cost <= 950 ? 4
+          : step_cost <= 2000        ? 3
+          : step_cost <= 6000        ? 2
+                                     : 1};
 }
 
 /// Writes the members of a System.
@@ -87,7 +96,8 @@ class SystemWriter {
     if (signature.keeps) outputs.insert(outputs.end(), routines_.kept.begin(), routines_.kept.end());
     std::string body;
     if (layout_.straight) {
-      body = emit_statements(routines_, outputs, outputs.size() - own, pool);
+      const bool by_register = signature.name == "field" && !signature.inlined && layout_.registers > 1;
+      body = emit_statements(routines_, outputs, outputs.size() - own, by_register, pool);
     } else {
       const TableRange range = emit_table(routines_, outputs, pool, kernel_.program);
       kernel_.workspace = std::max(kernel_.workspace, range.slots);

@@ -50,6 +50,8 @@ struct Score {
   std::string setting;
   double rate = 0;  ///< starts a second
   double error = 0;
+  /// Times it once more, and gives the rate.
+  std::function<double()> again;
 };
 
 struct Target {

@@ -17,6 +17,8 @@ constexpr double label_error_limit = 1e-4;
 constexpr double no_horizon = 1000;
 using Values = std::vector<double>;
 
+int turns() { return context().smoke ? 1 : 7; }
+
 /// The share of labels that differ, or the root mean square error of the states.
 double error_of(bool labels, const Values& results, const Values& truth) {
   const std::size_t count = std::min(results.size(), truth.size());
@@ -52,7 +54,7 @@ class Contest {
         }
       }
     }
-    return time_best(context().odeint, passed, 1 << 16);
+    return time_best(context().odeint, passed, 1 << 15);
   }
 
   std::optional<Score> best_heyoka(const std::vector<Setting>& bases, double limit) {
@@ -77,7 +79,7 @@ class Contest {
       setting.variant = width;
       pass(context().heyoka, setting, limit, passed);
     }
-    return time_best(context().heyoka, passed, 1 << 20);
+    return time_best(context().heyoka, passed, 1 << 19);
   }
 
   /// The whole process with default options and a warm cache, and the labels of the same run in the library.
@@ -94,11 +96,10 @@ class Contest {
     for (std::size_t i = 0; i < truth_.size(); ++i) {
       labels.push_back(known.contains(result.labels[i]) ? known[result.labels[i]] : no_label);
     }
-    const auto timing = run_warm(
-        {"basins", file_, "-n", std::to_string(options.samples), "--backend", "cpu", "--threads", "1"},
-        context().repeats());
-    return {describe(result.run) + ", whole process", double(options.samples) / timing.seconds,
-            error_of(true, labels, truth_)};
+    const Words command{"basins",    file_, "-n",        std::to_string(options.samples),
+                        "--backend", "cpu", "--threads", "1"};
+    return {describe(result.run) + ", whole process", 0, error_of(true, labels, truth_),
+            [command, count = double(options.samples)] { return count / run_warm(command).seconds; }};
   }
 
   /// The whole library call, with starts and states in memory as the peers have them.
@@ -109,13 +110,13 @@ class Contest {
       const Score score = acflow_integrate(tolerance, searched_);
       if (score.error <= limit) passed.emplace_back(tolerance, score);
     }
-    std::ranges::sort(passed, std::greater{}, [](const auto& entry) { return entry.second.rate; });
-    std::optional<Score> best;
-    for (std::size_t i = 0; i < std::min<std::size_t>(2, passed.size()); ++i) {
-      const Score score = acflow_integrate(passed[i].first, context().size(1 << 19));
-      if (!best || score.rate > best->rate) best = score;
+    if (passed.empty()) return std::nullopt;
+    // In turns, so that a slow spell of the machine does not decide.
+    for (int turn = 0; turn < turns(); ++turn) {
+      for (auto& [tolerance, score] : passed) score.rate = std::max(score.rate, score.again());
     }
-    return best;
+    const auto rate = [](const auto& entry) { return entry.second.rate; };
+    return acflow_integrate(std::ranges::max(passed, {}, rate).first, context().size(1 << 20));
   }
 
  private:
@@ -137,9 +138,10 @@ class Contest {
     options.until = tight_.horizon;
     options.tolerance = tolerance;
     options.starts = acflow::sample_starts(model_, count);
-    std::optional<acflow::IntegrateResult> result;
-    const double seconds = least_seconds(2, [&] { result = acflow::integrate(model_, options); });
-    return {describe(result->run), double(count) / seconds, error_of(false, result->states, truth_)};
+    const auto result = acflow::integrate(model_, options);
+    return {describe(result.run), 0, error_of(false, result.states, truth_), [this, options, count] {
+              return double(count) / least_seconds(1, [&] { acflow::integrate(model_, options); });
+            }};
   }
 
   std::pair<double, Values> run_peer(const std::string& peer, const Setting& setting, std::uint64_t count,
@@ -180,10 +182,17 @@ class Contest {
   std::optional<Score> time_best(const std::string& peer, const std::vector<Trial>& passed,
                                  double count) const {
     if (passed.empty()) return std::nullopt;
-    const Trial best = std::ranges::max(passed, {}, &Trial::rate);
-    const auto [rate, results] = run_peer(peer, best.setting, context().size(count), 2);
-    return Score{describe(peer, best.setting), std::max(rate, best.rate),
-                 error_of(best.setting.labels, results, truth_)};
+    std::vector<Trial> finalists = passed;
+    std::ranges::sort(finalists, std::greater{}, &Trial::rate);
+    finalists.resize(std::min<std::size_t>(finalists.size(), peer == context().heyoka ? 6 : 2));
+    for (int turn = 0; turn < context().repeats(); ++turn) {
+      for (Trial& trial : finalists)
+        trial.rate = std::max(trial.rate, run_peer(peer, trial.setting, searched_, 2).first);
+    }
+    const Setting best = std::ranges::max(finalists, {}, &Trial::rate).setting;
+    const auto run = [this, peer, best, count] { return run_peer(peer, best, context().size(count), 1); };
+    return Score{describe(peer, best), 0, error_of(best.labels, run().second, truth_),
+                 [run] { return run().first; }};
   }
 
   std::string system_;
@@ -196,26 +205,43 @@ class Contest {
   std::map<std::string, Trial> trials_;
 };
 
-/// The peers run first, so that their figures stand even if acflow fails.
+double median(Values values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+/// The tools take turns, because a shared machine's speed drifts. A ratio is the median over the turns.
 class Table {
  public:
   void peer(const std::string& name, const std::optional<Score>& score, std::optional<Target> target = {}) {
     if (!score) return print_line(fmt::format("  {:<24}not installed, or no setting is exact enough", name));
-    print_score(name, *score);
-    rows_.push_back({name, score->rate, target});
+    rows_.push_back({name, *score, target});
   }
 
-  void ours(const Score& score) const {
+  void ours(Score score) {
+    Values own;
+    for (int turn = 0; turn < turns(); ++turn) {
+      for (Row& row : rows_) {
+        row.rates.push_back(row.score.again());
+        own.push_back(score.again());
+        row.ratios.push_back(own.back() / row.rates.back());
+      }
+    }
+    for (Row& row : rows_) {
+      row.score.rate = median(row.rates);
+      print_score(row.name, row.score);
+    }
+    score.rate = own.empty() ? score.again() : median(own);
     print_score("acflow", score);
-    for (const auto& row : rows_)
-      print_figure("acflow / " + row.name, score.rate / row.rate, "x", row.target);
+    for (const Row& row : rows_) print_figure("acflow / " + row.name, median(row.ratios), "x", row.target);
   }
 
  private:
   struct Row {
     std::string name;
-    double rate;
+    Score score;
     std::optional<Target> target;
+    Values rates{}, ratios{};
   };
   std::vector<Row> rows_;
 };
@@ -228,7 +254,7 @@ Setting tight(Setting setting, double tolerance) {
   return setting;
 }
 
-void print_basins(const Table& table, const Score& score) {
+void print_basins(Table& table, const Score& score) {
   table.ours(score);
   print_figure("acflow's wrong labels", score.error * 1e4, "in 10,000", at_most(label_error_limit * 1e4));
 }
