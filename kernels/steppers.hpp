@@ -37,8 +37,8 @@ ACFLOW_INLINE Real inverse_size(const Real& value, typename Real::Scalar scale) 
 
 /// The mean square of values[i] weight(i) over the first `count` coordinates. It counts at most eight of
 /// them, so that one coordinate's error is not lost among many.
-template <int count, class Real, class Weight>
-ACFLOW_INLINE Real weighted_square(const Real* values, Weight weight) {
+template <int count, class Real, class Values, class Weight>
+ACFLOW_INLINE Real weighted_square(const Values& values, Weight weight) {
   Real sum(0);
   ACFLOW_UNROLL
   for (int i = 0; i < count; ++i) {
@@ -50,15 +50,15 @@ ACFLOW_INLINE Real weighted_square(const Real* values, Weight weight) {
 
 template <int count, class Real>
 ACFLOW_INLINE Real mean_square(const Real* values, const Real* weights) {
-  return weighted_square<count>(
+  return weighted_square<count, Real>(
       values, [&](int i) __attribute__((always_inline)) { return weights[i]; });
 }
 
 /// The same for values relative to the state.
-template <int count, bool plain, class Real>
-ACFLOW_INLINE Real relative_square(const Real* values, const Real* state,
+template <int count, bool plain, class Real, class Values>
+ACFLOW_INLINE Real relative_square(const Values& values, const Real* state,
                                    const typename Real::Scalar* scales) {
-  return weighted_square<count>(
+  return weighted_square<count, Real>(
       values, [&](int i) __attribute__((always_inline)) { return inverse_size<plain>(state[i], scales[i]); });
 }
 
@@ -71,25 +71,38 @@ ACFLOW_INLINE Real poison(const Real* values) {
   return sum * Real(0);
 }
 
-/// weights[0] first + weights[1] later[0] + ..., over `count` stages, as `sum` times the factor that it
-/// returns. Taking out the first weight saves a product for each coordinate.
+/// weights[0] first + weights[1] later[0] + ..., over `count` stages, as factor() times an entry for each
+/// coordinate. Taking out the first weight saves a product for each.
 template <int dimension, class Real>
-ACFLOW_INLINE Real combine(const typename Real::Scalar* weights, int count, const Real* first,
-                           const Real (*later)[dimension], Real* sum) {
-  int lead = 0;
-  ACFLOW_UNROLL_FIXED
-  for (int j = count - 1; j >= 0; --j) lead = weights[j] != 0 ? j : lead;
-  ACFLOW_UNROLL
-  for (int i = 0; i < dimension; ++i) {
-    Real total = lead == 0 ? first[i] : later[lead - 1][i];
+struct Combination {
+  const typename Real::Scalar* weights;
+  int count;
+  const Real* first;
+  const Real (*later)[dimension];
+  /// If given, this stands for the last of `later`.
+  const Real* last = nullptr;
+
+  [[nodiscard]] ACFLOW_INLINE const Real& term(int j, int i) const {
+    return j == 0 ? first[i] : j == count - 1 && last != nullptr ? last[i] : later[j - 1][i];
+  }
+
+  [[nodiscard]] ACFLOW_INLINE int lead() const {
+    int found = 0;
+    ACFLOW_UNROLL_FIXED
+    for (int j = count - 1; j >= 0; --j) found = weights[j] != 0 ? j : found;
+    return found;
+  }
+  [[nodiscard]] ACFLOW_INLINE Real factor() const { return Real(weights[lead()]); }
+  ACFLOW_INLINE Real operator[](int i) const {
+    const int from = lead();
+    Real total = term(from, i);
     ACFLOW_UNROLL_FIXED
     for (int j = 1; j < count; ++j) {
-      if (j > lead && weights[j] != 0) total = total + Real(weights[j] / weights[lead]) * later[j - 1][i];
+      if (j > from && weights[j] != 0) total = total + Real(weights[j] / weights[from]) * term(j, i);
     }
-    sum[i] = total;
+    return total;
   }
-  return Real(weights[lead]);
-}
+};
 
 template <class System, class Method, int stage, class Real>
 ACFLOW_INLINE void explicit_stages(const Context<System, Real>& context, const Real* state,
@@ -97,11 +110,11 @@ ACFLOW_INLINE void explicit_stages(const Context<System, Real>& context, const R
                                    Trial<System, Real>& trial) {
   constexpr int dimension = System::dimension;
   static constexpr auto tableau = Method::tableau();
-  Real slope[dimension];
-  const Real length = step * combine<dimension>(tableau.a[stage], stage, velocity, slopes, slope);
+  const Combination<dimension, Real> slope{tableau.a[stage], stage, velocity, slopes};
+  const Real length = step * slope.factor();
   ACFLOW_UNROLL
   for (int i = 0; i < dimension; ++i) trial.state[i] = state[i] + length * slope[i];
-  System::field(context, trial.state, slopes[stage - 1]);
+  System::field(context, trial.state, stage + 1 < Method::stages ? slopes[stage - 1] : trial.velocity);
   if constexpr (stage + 1 < Method::stages) {
     explicit_stages<System, Method, stage + 1>(context, state, velocity, step, slopes, trial);
   }
@@ -115,14 +128,12 @@ ACFLOW_INLINE void explicit_step(const Context<System, Real>& context, const typ
   constexpr int stages = Method::stages;
   static constexpr auto tableau = Method::tableau();
   static_assert(tableau.consistent());
-  Real slopes[stages - 1][dimension];
+  Real slopes[stages - 2][dimension];
   explicit_stages<System, Method, 1>(context, state, velocity, step, slopes, trial);
-  ACFLOW_UNROLL
-  for (int i = 0; i < dimension; ++i) trial.velocity[i] = slopes[stages - 2][i];
 
   const auto estimate = [&](const typename Real::Scalar* weights) __attribute__((always_inline)) {
-    Real error[dimension];
-    const Real length = step * combine<dimension>(weights, stages, velocity, slopes, error);
+    const Combination<dimension, Real> error{weights, stages, velocity, slopes, trial.velocity};
+    const Real length = step * error.factor();
     return length * length * relative_square<dimension, System::actors == 0>(error, state, scales);
   };
   trial.error = Method::error_order == 0 ? Real(0) : estimate(tableau.error);
@@ -139,18 +150,19 @@ ACFLOW_INLINE void rosenbrock_stages(const Context<System, Real>& context, const
                                      Real (*parts)[System::dimension], Trial<System, Real>& trial) {
   constexpr int dimension = System::dimension;
   static constexpr auto tableau = Method::tableau();
-  Real sum[dimension];
   if constexpr (stage == 0) {
     System::solve(context, velocity, parts[0]);
   } else {
-    const Real rate = inverse_step * combine<dimension>(tableau.c[stage], stage, parts[0], parts + 1, sum);
+    Real sum[dimension];
+    const Combination<dimension, Real> coupling{tableau.c[stage], stage, parts[0], parts + 1};
+    const Real rate = inverse_step * coupling.factor();
     ACFLOW_UNROLL
-    for (int i = 0; i < dimension; ++i) sum[i] = trial.velocity[i] + rate * sum[i];
+    for (int i = 0; i < dimension; ++i) sum[i] = trial.velocity[i] + rate * coupling[i];
     System::solve(context, sum, parts[stage]);
   }
-  const Real factor = combine<dimension>(tableau.a[stage + 1], stage + 1, parts[0], parts + 1, sum);
+  const Combination<dimension, Real> move{tableau.a[stage + 1], stage + 1, parts[0], parts + 1};
   ACFLOW_UNROLL
-  for (int i = 0; i < dimension; ++i) trial.state[i] = state[i] + factor * sum[i];
+  for (int i = 0; i < dimension; ++i) trial.state[i] = state[i] + move.factor() * move[i];
   System::field(context, trial.state, trial.velocity);
   if constexpr (stage < 3)
     rosenbrock_stages<System, Method, stage + 1>(context, state, velocity, inverse_step, parts, trial);
@@ -170,7 +182,10 @@ ACFLOW_INLINE void rosenbrock_step(const Context<System, Real>& context, const t
   rosenbrock_stages<System, Method, 0>(context, state, velocity, inverse_step, parts, trial);
 
   Real error[dimension];
-  const Real factor = combine<dimension>(tableau.error, 4, parts[0], parts + 1, error);
+  const Combination<dimension, Real> estimate{tableau.error, 4, parts[0], parts + 1};
+  const Real factor = estimate.factor();
+  ACFLOW_UNROLL
+  for (int i = 0; i < dimension; ++i) error[i] = estimate[i];
   // The solution damps a linear initial layer in one step, but the embedded one does not. Damping the
   // estimate too lets the first step jump the layer. On a nonlinear equation that would hide a jump to the
   // wrong branch.

@@ -23,7 +23,8 @@ struct Ladder {
 class Widener {
  public:
   Widener(Engine& engine, Atlas& atlas, const Stage& stage, std::size_t label, std::uint64_t workload)
-      : fine_points_(static_cast<Eigen::Index>(std::min<std::uint64_t>(workload / 4096, 16384))),
+      : fine_points_(static_cast<Eigen::Index>(
+            workload < least_fine_workload ? 0 : std::min<std::uint64_t>(workload / 4096, 16384))),
         atlas_(atlas),
         dynamics_(atlas.dynamics()),
         limit_(atlas.limits[label]),

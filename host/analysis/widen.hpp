@@ -5,6 +5,9 @@
 
 namespace acflow {
 
+/// Smaller runs never get the finer rungs.
+inline constexpr std::uint64_t least_fine_workload = 1U << 20;
+
 /// Grows each attractor's regions rung by rung. A rung passes when all states scattered over its surface flow
 /// into the rungs below, and the region that is kept lies a rung below the last that passed. More
 /// starts in the `workload` pay for finer rungs.

@@ -14,11 +14,11 @@ namespace {
 /// look.
 int steps_between_looks(const Stage& stage, const Setting& setting) {
   if (setting.frames > 1) return 1;
-  const int steps = is_taylor(stage.method)                                               ? 2
-                    : stage.method == Method::dop853                                      ? 1
-                    : stage.method == Method::tsit5 || stage.method == Method::rosenbrock ? 2
-                    : stage.method == Method::rk43 || stage.method == Method::slaved      ? 3
-                                                                                          : 4;
+  int steps = 2;
+  if (stage.method == Method::dop853) steps = 1;
+  if (stage.method == Method::rk43 || stage.method == Method::slaved) steps = 3;
+  if (stage.method == Method::tsit5 && stage.precision == Precision::float32) steps = 3;
+  if (stage.method == Method::bs3 || stage.method == Method::rk4) steps = 4;
   // Runs to a fixed time are longer than runs to capture, unless their steps are fixed and few.
   const bool long_run =
       setting.regions.empty() && stage.method != Method::rk4 && stage.method != Method::dop853;

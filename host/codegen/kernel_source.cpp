@@ -64,17 +64,14 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
   }
   if (cost > 1200 || size > 40) return {false, false, false, size <= 320 ? 4 : 2};
   const std::size_t step_cost = cost + evaluations * (field_cost + size * evaluations / 2);
-  const bool unrolled = size * evaluations <= 110;
   // Written out, a step must fit the processor's cache of decoded instructions, even where two threads share
   // it.
   const int registers = step_cost <= 300 ? 4 : 3;
-  if (step_cost * registers <= 1500) return {true, unrolled, true, registers};
-  const bool single = precision == Precision::float32;
-  return {true, unrolled, false,
-          single && step_cost <= 950 ? 4
-          : step_cost <= 2000        ? 3
-          : step_cost <= 6000        ? 2
-                                     : 1};
+  if (step_cost * registers <= 1200) return {true, true, true, registers};
+  // Between calls of the field the state is in memory, where short loops serve it best. Double precision also
+  // runs the few long trajectories that plan a run, which each further register slows.
+  const int most = precision == Precision::float32 ? 4 : 3;
+  return {true, false, false, step_cost <= 2000 ? most : step_cost <= 6000 ? 2 : 1};
 }
 
 /// Writes the members of a System.

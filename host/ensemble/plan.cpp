@@ -8,6 +8,7 @@
 #include "analysis/explore.hpp"
 #include "analysis/periods.hpp"
 #include "analysis/scales.hpp"
+#include "analysis/trim.hpp"
 #include "analysis/widen.hpp"
 #include "ensemble/audit.hpp"
 #include "ensemble/stages.hpp"
@@ -180,6 +181,10 @@ void Plan::tune(std::uint64_t workload) {
   if (engine.backend() != Backend::reference &&
       (workload >= std::max(1000U, 200U * atlas.dynamics().dimension()) || has_set))
     widen(engine, atlas, schedule.careful[0], workload);
+  if (engine.backend() != Backend::reference && workload >= least_fine_workload) {
+    const auto pairs = static_cast<Eigen::Index>(std::clamp<std::uint64_t>(workload / 8192, 256, 16384));
+    trim_wides(engine, atlas, schedule.careful[0], pilot_, pilot_labels_, pairs);
+  }
   std::vector<Stage> stages =
       fast_stages(atlas.dynamics().model(), setting(Regions::wides), actual, schedule.careful[0]);
   choose_fast(stages);
