@@ -57,7 +57,9 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
   }
   if (is_taylor(method)) {
     // More registers hide more latency, until their series outgrow the first cache.
-    const int parts = routines.recurrence.size() <= 8 ? 4 : routines.recurrence.size() <= 48 ? 2 : 1;
+    const int parts = routines.recurrence.size() <= 8                    ? 4
+                      : routines.recurrence.size() <= most_cached_series ? 2
+                                                                         : 1;
     const bool mixed = method == Method::taylor_mixed && precision == Precision::float64;
     const bool straight = cost <= 2400 && size <= 40;
     return {straight, straight, false, mixed ? 2 * parts : parts};

@@ -6,6 +6,9 @@
 
 namespace acflow {
 
+/// The coefficients of this many series, for two registers, about fill a processor's first cache.
+inline constexpr std::size_t most_cached_series = 48;
+
 inline bool is_taylor(Method method) { return method == Method::taylor || method == Method::taylor_mixed; }
 
 /// The graph's variables are, in order: a routine's input vector, the carried parameters, the extra inputs,

@@ -5,7 +5,7 @@
 
 #include "analysis/explore.hpp"
 #include "analysis/scales.hpp"
-#include "codegen/emit.hpp"
+#include "codegen/routines.hpp"
 #include "model/definition.hpp"
 #include "model/system.hpp"
 
@@ -160,6 +160,8 @@ std::optional<Method> series_method(const Model& model, const Setting& setting,
       !is_smooth(model))
     return std::nullopt;
   const Routines routines = make_routines(system, {}, Method::taylor);
+  // With more, the convolutions cost more than the longer steps save.
+  if (routines.recurrence.size() > most_cached_series) return std::nullopt;
   const bool mixed = stage.tolerance >= 2e-8 && options.precision == Precision::automatic &&
                      has_moderate_numbers(routines, setting);
   return mixed ? Method::taylor_mixed : Method::taylor;
