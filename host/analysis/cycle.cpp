@@ -97,10 +97,10 @@ class Shooter {
   }
 
   /// A path of several laps becomes one lap.
-  bool take_shortest_lap(Orbit& orbit) const {
-    const Points lap = flow_.record(orbit.point, orbit.period / lap_frames, lap_frames);
-    for (const double frames : near_returns(metric_, lap)) {
-      const double laps = std::round(lap_frames / frames);
+  bool take_shortest_lap(Orbit& orbit, int frames = lap_frames) const {
+    const Points lap = flow_.record(orbit.point, orbit.period / frames, frames);
+    for (const double frame : near_returns(metric_, lap)) {
+      const double laps = std::round(frames / frame);
       if (laps < 2 || !(gap(flow_.after(orbit.point, orbit.period / laps), orbit.point).norm() < 1e-5))
         continue;
       orbit.period /= laps;
@@ -273,8 +273,8 @@ std::optional<Limit> shoot_cycle(const Flow& flow, const Points& like, const Vec
   const Metric metric(*flow.dynamics, like);
   const Shooter shooter(flow, metric);
   Orbit orbit{point, period};
-  if (!shooter.refine(orbit) || !shooter.take_shortest_lap(orbit)) return std::nullopt;
   constexpr int frames = 512;
+  if (!shooter.refine(orbit) || !shooter.take_shortest_lap(orbit, 2 * frames)) return std::nullopt;
   const Points lap = flow.exact().record(orbit.point, orbit.period / frames, frames - 1);
   if (lap.hasNaN() || !(metric.distances(lap, orbit.point).maxCoeff() > 1e-3)) return std::nullopt;
   Limit limit{{.kind = Kind::cycle, .period = orbit.period, .multipliers = shooter.multipliers(orbit, lap)},

@@ -20,27 +20,25 @@ namespace {
 /// them. Returns all values of the first, then all of the next.
 std::vector<double> find_carried(const Model& model, const Starts& starts, std::vector<int>& carried) {
   if (starts.parameters.empty()) return {};
-  const auto& names = model.data().definition->parameter_names;
-  const std::size_t count = starts.values.size() / (model.coordinates().size() + starts.parameters.size());
-  std::vector<std::vector<double>> columns(names.size());
-  for (std::size_t row = 0; row < count; ++row) {
-    const Model own = model_of_start(model, starts, row);
-    for (std::size_t k = 0; k < names.size(); ++k) {
-      const double shared = model.data().parameters[k];
-      const double value = own.data().parameters[k];
-      if (columns[k].empty() &&
-          (value != shared || (row == 0 && std::ranges::count(starts.parameters, names[k]) != 0)))
-        columns[k].assign(count, shared);
-      if (!columns[k].empty()) columns[k][row] = value;
-    }
-  }
-  std::vector<double> values;
-  for (std::size_t k = 0; k < names.size(); ++k) {
-    if (columns[k].empty()) continue;
-    if (names[k] == "actor.radius")
+  const Definition& definition = *model.data().definition;
+  carried = affected_parameters(model, starts.parameters);
+  const std::size_t coordinates = model.coordinates().size();
+  const std::size_t columns = coordinates + starts.parameters.size();
+  const std::size_t count = starts.values.size() / columns;
+  std::vector<double> values(carried.size() * count);
+  std::vector<std::size_t> places;
+  for (const int index : carried) {
+    const std::string& name = definition.parameter_names[index];
+    if (name == "actor.radius")
       throw InputError("actor.radius cannot differ from start to start; run each value by itself");
-    carried.push_back(static_cast<int>(k));
-    values.insert(values.end(), columns[k].begin(), columns[k].end());
+    places.push_back(coordinates + (std::ranges::find(starts.parameters, name) - starts.parameters.begin()));
+  }
+  const bool all_given = carried.size() == starts.parameters.size();
+  for (std::size_t row = 0; row < count; ++row) {
+    const auto own = all_given ? std::nullopt : std::optional(model_of_start(model, starts, row));
+    for (std::size_t k = 0; k < carried.size(); ++k)
+      values[k * count + row] =
+          own ? own->data().parameters[carried[k]] : starts.values[row * columns + places[k]];
   }
   return values;
 }

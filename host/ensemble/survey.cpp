@@ -65,15 +65,21 @@ class Surveyor {
     // With few points or many starts, the full plan costs little and pays for itself.
     light_ = survey.points > 64 && source_.size() <= (1U << 17) && !options.target_error &&
              !options.max_time && Dynamics(first_model_).dimension() <= large_dimension;
+    // Making a full plan keeps only one thread busy, so with few starts each thread takes points of its own.
+    if (engine_->backend() != Backend::cuda && !options.cluster && !options.target_error &&
+        source_.size() <= (1U << 17))
+      own_engines_.resize(std::min<std::size_t>(thread_count(options.threads), survey.points));
   }
 
   RunRecord run(const std::function<void(const Progress&)>& progress) {
     const std::uint64_t labels = std::max<std::uint64_t>(1, std::min(survey_.labelled, source_.size()));
-    const std::size_t most =
-        light_ ? std::clamp<std::uint64_t>((1U << 26) / (labels * run_length), 1, 64) : 1;
+    const std::size_t least = std::max<std::size_t>(own_engines_.size(), 1);
+    const std::size_t most = light_ ? std::clamp<std::uint64_t>((1U << 26) / (labels * run_length), 1,
+                                                                std::max<std::size_t>(least, 64))
+                                    : least;
     // No result depends on how many runs advance together. Few keep the work lost at a stop small, and many
     // fill the machine.
-    std::size_t side_by_side = std::min<std::size_t>(most, 2);
+    std::size_t side_by_side = std::min(most, std::max<std::size_t>(least, 2));
     for (std::size_t next = survey_.first; next < survey_.points;) {
       if (progress) progress({"sweeping", next, survey_.points});
       const std::size_t first = next;
@@ -94,7 +100,7 @@ class Surveyor {
         survey_.deliver(point, std::move(*results[point - first]));
       if (survey_.resumable) survey_.resumable(next);
       if (block.seconds() < 0.5) side_by_side = std::min(most, 2 * side_by_side);
-      if (block.seconds() > 4) side_by_side = (side_by_side + 1) / 2;
+      if (block.seconds() > 4) side_by_side = std::max((side_by_side + 1) / 2, std::min(least, most));
     }
     if (progress) progress({"sweeping", survey_.points, survey_.points});
     RunRecord record = make_record(first_model_, options_, *engine_, fast_, notes_);
@@ -136,9 +142,20 @@ class Surveyor {
     for (Walker& walker : walkers) walker.audit_labels = std::move(walker.labels);
     run_ensembles(walkers);
     for_light(walkers, [&](Walker& walker) { results[walker.point - first] = light_result(walker); });
+    std::vector<std::size_t> heavy;
     for (Walker& walker : walkers) {
       if (walker.atlas) walker.equilibria = std::move(walker.atlas->equilibria);
-      if (!walker.light) results[walker.point - first] = full_result(walker.point);
+      if (!walker.light) heavy.push_back(walker.point);
+    }
+    const auto threads =
+        static_cast<int>(std::clamp<std::size_t>(std::min(own_engines_.size(), heavy.size()), 1, 4096));
+    parallel_for(heavy.size(), threads, [&](std::size_t k, int worker) {
+      results[heavy[k] - first] = full_result(heavy[k], threads > 1 ? own_engine(worker) : *engine_);
+    });
+    for (const std::size_t point : heavy) {
+      last_full_ = results[point - first]->run;
+      last_full_->device = results[point - first]->run.device = engine_->device();
+      ensemble_seconds_ += last_full_->seconds.ensemble / threads;
     }
   }
 
@@ -233,14 +250,24 @@ class Surveyor {
     return result;
   }
 
-  BasinsResult full_result(std::size_t point) {
+  Engine& own_engine(int worker) {
+    if (!own_engines_[worker]) {
+      std::vector<std::string> notes;
+      own_engines_[worker] = make_engine(
+          {first_model_,
+           {.backend = engine_->backend(), .threads = 1, .batch = options_.batch, .stop = options_.stop}},
+          notes);
+    }
+    return *own_engines_[worker];
+  }
+
+  [[nodiscard]] BasinsResult full_result(std::size_t point, Engine& engine) const {
     const Model model = survey_.model(point);
     check_basins_input(model, options_);
     const auto own = shares_starts(model) ? std::nullopt : std::optional(StartSource(model, options_));
-    BasinsResult result = run_census(model, options_, own ? *own : source_, *engine_, survey_.labelled, {});
+    BasinsResult result = run_census(model, options_, own ? *own : source_, engine, survey_.labelled, {});
     if (result.partial) throw Cancelled();
-    ensemble_seconds_ += result.run.seconds.ensemble;
-    last_full_ = result.run;
+
     return result;
   }
 
@@ -250,6 +277,8 @@ class Surveyor {
   StartSource source_;
   std::vector<std::string> notes_;
   std::unique_ptr<Engine> engine_;
+  /// One for each thread that may make full plans; empty if they take turns on engine_.
+  std::vector<std::unique_ptr<Engine>> own_engines_;
   Stage fast_, careful_;
   RunRecord record_{.model = first_model_};
   std::optional<RunRecord> last_full_;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "basin_checks.hpp"
+#include "ensemble/census.hpp"
 #include "random_model.hpp"
 #include "refusal.hpp"
 
@@ -85,6 +86,28 @@ bool lies_on(const State& state, const LimitSet& set) {
     if (!(state[i] > set.lower[i] - 5e-3 && state[i] < set.upper[i] + 5e-3)) return false;
   }
   return true;
+}
+
+TEST(WideRegions, TakeNoStartFromAnotherBasinInALargeRun) {
+  const Model model = example("filter-bubble");
+  const BasinsOptions options = sampled(1U << 24);
+  const StartSource source(model, options);
+  std::vector<std::string> notes;
+  const auto engine = make_basins_engine(model, options, source, options.samples, notes);
+  Plan plan(model, options, source, *engine);
+  plan.discover();
+  plan.tune(options.samples);
+  // The careful stage's short steps look at the regions far more often than the fast stage's do.
+  const auto labels = [&](Regions regions) {
+    std::vector<std::int32_t> found(300'000);
+    const Setting setting = plan.setting(regions);
+    Job job = source.job(0, found.size());
+    job.setting = &setting;
+    job.labels = found.data();
+    engine->run(plan.schedule.careful[0], job);
+    return found;
+  };
+  EXPECT_TRUE(labels(Regions::wides) == labels(Regions::cores));
 }
 
 TEST(RandomModels, LabelsAgreeWithALongRunThatCapturesNothing) {

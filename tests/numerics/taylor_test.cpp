@@ -120,7 +120,7 @@ TEST(Taylor, IsTheDefaultForActorCriticModelsAndKeepsItsAccuracy) {
   IntegrateOptions frames;
   frames.every = 2.5;
   const Model cold = example("hub-spoke").with({{"actor.temperature", 0.02}});
-  for (const Model& model : {example("hub-spoke"), cold, hard_case("masked")}) {
+  for (const Model& model : {example("hub-spoke"), cold, example("tabular")}) {
     EXPECT_EQ(stepped(model, Method::automatic, {}, 1).run.method, Method::taylor_mixed);
     EXPECT_EQ(stepped(model, Method::automatic, 1e-11, 1).run.method, Method::taylor);
     EXPECT_LT(series_error(model, Method::automatic, 3e-8, 10, frames), 3e-6);
@@ -128,6 +128,9 @@ TEST(Taylor, IsTheDefaultForActorCriticModelsAndKeepsItsAccuracy) {
   }
 
   EXPECT_EQ(stepped(cold, Method::automatic, {}, 1, in_double()).run.method, Method::taylor);
+  // Its many products make the series the slower.
+  EXPECT_EQ(stepped(hard_case("masked"), Method::automatic, {}, 1).run.method, Method::tsit5);
+  EXPECT_LT(series_error(hard_case("masked"), Method::taylor_mixed, 3e-8, 10, frames), 3e-6);
 }
 
 TEST(Taylor, AgreesOnRandomModels) {
