@@ -86,6 +86,19 @@ TEST(Checkpoint, AStoppedRunResumesToTheSameResult) {
   }
 }
 
+TEST(Checkpoint, OfTheFirstReleaseResumes) {
+  const Folder folder;
+  BasinsOptions options = sampled(12'000'000, Backend::cpu);
+  options.checkpoint = folder / "stored";
+  std::filesystem::copy_file("tests/data/checkpoints/hub-spoke-0.1.0", options.checkpoint);
+  options.progress = [](const Progress& progress) { EXPECT_GE(progress.done, 4'194'304U); };
+  const BasinsResult result = basins(example("hub-spoke"), options);
+  EXPECT_EQ(result.samples, options.samples);
+  ASSERT_EQ(result.attractors.size(), 3U);
+  EXPECT_NEAR(result.attractors[0].fraction, 0.20685, 1e-4);
+  EXPECT_NEAR(result.attractors[1].fraction, 0.47872, 1e-4);
+}
+
 TEST(Checkpoint, OfAnotherRunIsRefusedAndKept) {
   Folder folder;
   const Model model = example("hub-spoke");

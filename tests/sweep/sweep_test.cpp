@@ -122,6 +122,16 @@ TEST(Sweep, ThreadsAndBatchesChangeNothing) {
     EXPECT_TRUE(alone.at(field) == shared.at(field)) << field;
 }
 
+TEST(Sweep, FullPlansMadeSideBySideAreThoseMadeInTurn) {
+  SweepOptions options = grid_of({"delta=1:3:5"});
+  options.threads = 1;
+  const auto alone = without_times(sweep(example("fatigue-cycle"), options));
+  options.threads = 3;
+  const auto shared = without_times(sweep(example("fatigue-cycle"), options));
+  for (const char* field : {"points", "thresholds", "tipping"})
+    EXPECT_TRUE(alone.at(field) == shared.at(field)) << field;
+}
+
 TEST(Sweep, AStoppedRunIsPartialAndResumesToTheSameResult) {
   const Model model = example("hub-spoke");
   SweepOptions options = grid_of({"loyalty=2:6:24", "congestion=1:6:24"}, 256);
