@@ -50,9 +50,9 @@ struct Rk4 : ExplicitMethod<5, 0> {
   }
 };
 
-/// Order 4 in five evaluations. The spare one makes the stability polynomial's last term z^5 / 240, so that steps
-/// on a decaying mode may be twice as long as RK4's. Four weights are zero, and the two that are still free
-/// make the error of order 5 about least: its norm is 0.0046, against RK4's 0.0145.
+/// Order 4 in five evaluations. The spare one makes the stability polynomial's last term z^5 / 240, so that
+/// steps on a decaying mode may be twice as long as RK4's. Four weights are zero, and the two that are still
+/// free make the error of order 5 about least: its norm is 0.0046, against RK4's 0.0145.
 template <class T>
 struct Rk43 : ExplicitMethod<6, 4> {
   static constexpr Tableau<T, 6> tableau() {

@@ -25,11 +25,12 @@ int steps_between_looks(const Stage& stage, const Setting& setting) {
   return long_run ? steps + 1 : steps;
 }
 
-}  // namespace
-
+/// The order at which Taylor's method is cheapest, by measurement.
 int taylor_order(double tolerance) {
   return std::clamp(static_cast<int>(std::lround(2.7 - std::log10(tolerance))), 4, kernels::highest_order);
 }
+
+}  // namespace
 
 template <class T>
 std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, const Setting& setting) {

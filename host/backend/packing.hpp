@@ -6,9 +6,6 @@
 
 namespace acflow {
 
-/// The order at which Taylor's method is cheapest.
-int taylor_order(double tolerance);
-
 /// The array that kernels::Header describes. T is float or double.
 template <class T>
 std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, const Setting& setting);

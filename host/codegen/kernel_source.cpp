@@ -66,8 +66,7 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
   }
   if (cost > 1200 || size > 40) return {false, false, false, size <= 320 ? 4 : 2};
   const std::size_t step_cost = cost + evaluations * (field_cost + size * evaluations / 2);
-  // Written out, a step must fit the processor's cache of decoded instructions, even where two threads share
-  // it.
+  // A long step that is written out falls to half its speed on a core that is shared.
   const int registers = step_cost <= 300 ? 4 : 3;
   if (step_cost * registers <= 1200) return {true, true, true, registers};
   // Between calls of the field the state is in memory, where short loops serve it best. Double precision also
