@@ -79,7 +79,6 @@ class Ensemble {
         lanes_.context.carried[i].set(lane, start[(dimension + i) * members_.stride]);
       if constexpr (Queue::suspends) {
         use(queue_.setting(), queue_.regions());
-
         if (queue_.resumes())
           return for_saved(member, [&](Real& value, const T& place) { value.set(lane, place); });
       }

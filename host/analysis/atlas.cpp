@@ -23,8 +23,6 @@ bool same_point(const Dynamics& dynamics, const Vector& a, const Vector& b) {
   return dynamics.difference(a, b).lpNorm<Eigen::Infinity>() <= 1e-8 * size;
 }
 
-bool is_fold(const Limit& limit) { return limit.summary.kind == Kind::equilibrium && limit.cores.size() > 1; }
-
 bool moves(const Limit& limit) {
   return limit.summary.kind != Kind::equilibrium && limit.summary.kind != Kind::equilibrium_set;
 }
@@ -77,10 +75,8 @@ void Atlas::add(Limit limit) {
 }
 
 bool Atlas::at_fold(const Vector& point) const {
-  return std::ranges::any_of(limits, [&](const Limit& limit) {
-    return is_fold(limit) &&
-           dynamics_.difference(limit.anchors.col(0), point).cwiseQuotient(sizes).norm() < 2 * fold_gap;
-  });
+  return std::ranges::any_of(
+      limits, [&](const Limit& limit) { return lies_at_fold(dynamics_, sizes, limit, point); });
 }
 
 bool Atlas::add_fold(const Equilibrium& equilibrium) {

@@ -6,12 +6,14 @@
 
 namespace acflow {
 
-/// In units of the coordinates' sizes: a sink that is closer than this to its saddle is captured as a fold
-/// is.
-inline constexpr double fold_gap = 3e-6;
-
-/// A plain ODE's equilibrium as a limit with cores on the side that it attracts from, if it lies at a fold.
+/// A plain ODE's equilibrium as a limit with cores on the side that it attracts from, if it lies at a fold or
+/// is a sink right beside one.
 std::optional<Limit> find_fold(const Dynamics& dynamics, const Vector& sizes, const Equilibrium& equilibrium);
+
+/// Whether find_fold() made this limit. No other equilibrium has more than one core.
+bool is_fold(const Limit& limit);
+/// Whether a point is that of such a limit, or of the saddle beside it.
+bool lies_at_fold(const Dynamics& dynamics, const Vector& sizes, const Limit& limit, const Vector& point);
 
 /// Whether a limit set is an equilibrium right at a fold.
 bool is_one_sided(const LimitSet& set);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "model/definition.hpp"
+#include "model/system.hpp"
 
 namespace acflow {
 namespace {
@@ -24,6 +25,34 @@ Matrix probe_states(const Dynamics& dynamics, std::span<const double> starts, st
   return states;
 }
 
+/// Whether a coordinate's rate is 0 wherever the coordinate is, by the form of its equation. Probes alone
+/// would miss a source that acts only at some times or states.
+bool vanishes_with(const Dynamics& dynamics, int coordinate) {
+  const System& system = dynamics.system();
+  Graph known;
+  std::map<Node, Node> image;
+  for (const Node node : system.graph.reachable({&system.rates[coordinate], 1})) {
+    const Op op = system.graph.op(node);
+    std::vector<Node> operands;
+    for (const Node operand : system.graph.operands(node)) operands.push_back(image[operand]);
+    if (op == Op::constant) {
+      image[node] = known.constant(*system.graph.constant_value(node));
+    } else if (op == Op::parameter) {
+      image[node] = known.constant(dynamics.model().data().parameters[system.graph.leaf_index(node)]);
+    } else if (op == Op::variable) {
+      image[node] = system.graph.leaf_index(node) == coordinate
+                        ? Graph::zero
+                        : known.variable(system.graph.leaf_index(node));
+    } else {
+      const bool zero = op == Op::multiply
+                            ? std::ranges::count(operands, Graph::zero) > 0
+                            : (op == Op::divide || op == Op::power) && operands[0] == Graph::zero;
+      image[node] = zero ? Graph::zero : known.apply(op, operands);
+    }
+  }
+  return image[system.rates[coordinate]] == Graph::zero;
+}
+
 /// A step across 0 does no harm where 0 attracts the coordinate whatever the others do.
 bool may_leave_zero(const Dynamics& dynamics, int coordinate, Matrix states) {
   states.row(coordinate).fill(1e-30);
@@ -36,7 +65,8 @@ bool stays_at_zero(const Dynamics& dynamics, int coordinate, Matrix states) {
   if (dynamics.actors() > 0 || dynamics.periods()[coordinate] != 0) return false;
   states.row(coordinate).setZero();
   const Vector rates = dynamics.field_many(states.transpose()).col(coordinate);
-  return (rates.array() == 0 || rates.array().isNaN()).all() && (rates.array() == 0).any();
+  return (rates.array() == 0 || rates.array().isNaN()).all() && (rates.array() == 0).any() &&
+         vanishes_with(dynamics, coordinate);
 }
 
 double longest_safe_step(const Dynamics& dynamics, std::span<const double> starts, std::size_t width,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/explore.hpp"
+#include "analysis/fold.hpp"
 #include "analysis/landmarks.hpp"
 
 namespace acflow {
@@ -74,7 +75,7 @@ class Widener {
           ladder.kept = std::exchange(ladder.passed, ladder.radius);
           ladder.radius *= ratio;
         } else {
-          ladder.largest = 0.99 * ladder.radius;
+          ladder.largest = std::nextafter(ladder.radius, 0.0);
         }
       }
       // A state that takes far longer than those of the rung below is lost to some limit that is not known.
@@ -138,8 +139,7 @@ class Widener {
   }
 
   void widen_equilibrium() {
-    // A fold has only cores.
-    if (limit_.wides.empty()) return;
+    if (is_fold(limit_)) return;
     const int size = dynamics_.dimension();
     const Vector centre = dynamics_.natural_from_barrier(limit_.anchors.col(0));
     const auto rows = modal_rows(centre);

@@ -7,6 +7,7 @@
 #include "backend/capture_table.hpp"
 #include "backend/reference_stepper.hpp"
 #include "backend/sampler.hpp"
+#include "codegen/routines.hpp"
 #include "model/definition.hpp"
 #include "model/equations.hpp"
 #include "support/parallel.hpp"
@@ -68,7 +69,7 @@ class ReferencePath {
     ReferenceStepper::Field field = barrier_field_of(model);
     field(here_.state.data(), here_.velocity.data());
     // Fehlberg's error estimate is blind to a variable that only time or an angle drives.
-    Method method = stage.method == Method::taylor ? Method::dop853 : stage.method;
+    Method method = is_taylor(stage.method) ? Method::dop853 : stage.method;
     if (method == Method::dop853 && !model.is_actor_critic()) method = Method::tsit5;
     stepper_ = make_reference_stepper(method, std::move(field), setting.scales);
     step_ = adaptive() ? std::min(1.0, std::pow(stage.tolerance, 1.0 / stepper_->error_order()) /

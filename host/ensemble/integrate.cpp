@@ -85,9 +85,10 @@ class Integration {
       if (!options_.sink) result.states.resize((first + count) * values);
       double* out = options_.sink ? buffer.data() : &result.states[first * values];
       const Stopwatch stopwatch;
+      const double compiled = engine_->compile_seconds();
       advance(first, count);
       convert(first, count, out, result);
-      result.run.seconds.ensemble += stopwatch.seconds();
+      result.run.seconds.ensemble += stopwatch.seconds() - (engine_->compile_seconds() - compiled);
       if (options_.sink) options_.sink(first, {out, count * values});
       if (options_.progress) options_.progress({"integrating", first + count, source_.size()});
     }

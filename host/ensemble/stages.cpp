@@ -12,6 +12,9 @@
 namespace acflow {
 namespace {
 
+/// A population that falls out of the range of single precision may yet come back.
+bool needs_range(const Setting& setting) { return !setting.relative.empty(); }
+
 /// The pace of the actor and the critic over that of the law's slowest mode, at its worst over the region. It
 /// is about the share of labels that slaving the law changes.
 double timescale_ratio(const Model& model) {
@@ -68,9 +71,9 @@ bool has_moderate_numbers(const Routines& routines, const Setting& setting) {
   std::erase_if(numbers, [&](Node node) { return !routines.graph.uniform(node); });
   std::vector<double> values = Tape(routines.graph, numbers)(setting.parameters);
   values.insert(values.end(), setting.scales.begin(), setting.scales.end());
-  return setting.relative.empty() && std::ranges::all_of(values, [](double value) {
-           return value == 0 || (std::abs(value) > 1e-7 && std::abs(value) < 1e7);
-         });
+  return !needs_range(setting) && std::ranges::all_of(values, [](double value) {
+    return value == 0 || (std::abs(value) > 1e-7 && std::abs(value) < 1e7);
+  });
 }
 
 }  // namespace
@@ -90,8 +93,7 @@ std::vector<Stage> fast_stages(const Model& model, const Setting& setting, RunOp
                                const Stage& careful) {
   const bool choose_method =
       options.method == Method::automatic && careful.method != Method::rosenbrock && model.is_actor_critic();
-  // A population that falls out of the range of single precision may yet come back.
-  if (options.precision == Precision::automatic && !setting.relative.empty())
+  if (options.precision == Precision::automatic && needs_range(setting))
     options.precision = Precision::float64;
   std::vector<Stage> stages;
   const auto add = [&](Precision precision, double tolerance) {
@@ -135,8 +137,7 @@ Stage integration_stage(const Model& model, const Setting& setting, const Integr
               .max_steps = options.step ? 4'000'000'000U : 20'000'000U};
   if (options.step) stage.method = Method::rk4;
   if (stage.precision == Precision::automatic) {
-    // A population that falls out of the range of single precision may yet come back.
-    const bool enough = stage.tolerance >= 5e-7 && !options.step && setting.relative.empty();
+    const bool enough = stage.tolerance >= 5e-7 && !options.step && !needs_range(setting);
     stage.precision = enough ? Precision::float32 : Precision::float64;
   }
   if (stage.method == Method::automatic) {

@@ -2,12 +2,12 @@
 // method. Those take a light path, many to a launch. Any other point, and any doubt, gets the full treatment
 // of basins().
 #include "ensemble/survey.hpp"
-#include "analysis/scales.hpp"
 
 #include <algorithm>
 
 #include "acflow/error.hpp"
 #include "analysis/explore.hpp"
+#include "analysis/scales.hpp"
 #include "ensemble/census.hpp"
 #include "ensemble/report.hpp"
 #include "ensemble/stages.hpp"
@@ -147,8 +147,7 @@ class Surveyor {
       if (walker.atlas) walker.equilibria = std::move(walker.atlas->equilibria);
       if (!walker.light) heavy.push_back(walker.point);
     }
-    const auto threads =
-        static_cast<int>(std::clamp<std::size_t>(std::min(own_engines_.size(), heavy.size()), 1, 4096));
+    const auto threads = std::max(1, static_cast<int>(std::min(own_engines_.size(), heavy.size())));
     parallel_for(heavy.size(), threads, [&](std::size_t k, int worker) {
       results[heavy[k] - first] = full_result(heavy[k], threads > 1 ? own_engine(worker) : *engine_);
     });
@@ -267,7 +266,6 @@ class Surveyor {
     const auto own = shares_starts(model) ? std::nullopt : std::optional(StartSource(model, options_));
     BasinsResult result = run_census(model, options_, own ? *own : source_, engine, survey_.labelled, {});
     if (result.partial) throw Cancelled();
-
     return result;
   }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "acflow/output.hpp"
+#include "codegen/routines.hpp"
 #include "io/words.hpp"
 
 namespace acflow {
@@ -47,6 +48,12 @@ std::string states_table(const IntegrateResult& result) {
   return table.str() + rest + '\n';
 }
 
+const char* failure_words(const RunRecord& run) {
+  return is_taylor(run.method)
+             ? "met a point where the field or its series has no value; if you chose the method, try another"
+             : "met a point where the field has no value";
+}
+
 }  // namespace
 
 std::string to_text(const BasinsResult& result) {
@@ -75,8 +82,7 @@ std::string to_text(const BasinsResult& result) {
                      "had not settled when the budget ended");
   add_unfinished_row(table, "diverged", result.diverged, result.samples,
                      "still grew past radius " + io::number_text(result.escape_radius.value_or(0), 3));
-  add_unfinished_row(table, "failed", result.failed, result.samples,
-                     "met a point where the field has no value");
+  add_unfinished_row(table, "failed", result.failed, result.samples, failure_words(result.run));
   if (result.run.sampling && result.samples > 0) {
     table.add({"missed", fmt::format("no basin with a fraction above {} (95%)",
                                      io::number_text(result.missed_basin_bound, 2))});
@@ -90,8 +96,7 @@ std::string to_text(const IntegrateResult& result) {
   io::Table table;
   add_unfinished_row(table, "undecided", result.undecided, result.samples, "ran out of steps");
   add_unfinished_row(table, "diverged", result.diverged, result.samples, "blew up");
-  add_unfinished_row(table, "failed", result.failed, result.samples,
-                     "met a point where the field has no value");
+  add_unfinished_row(table, "failed", result.failed, result.samples, failure_words(result.run));
   io::add_run_rows(table, result.run, result.samples);
   return fmt::format("{}: {} to t = {}\n\n{}{}", printable(io::model_words(result.run.model)),
                      io::counted(result.samples, "start"), io::number_text(result.times.back(), 7),

@@ -119,7 +119,7 @@ std::string walls_sentence(const Model& model, const EquilibriumReport& report) 
 std::string stability_sentence(const EquilibriumReport& report) {
   if (report.marginal) {
     return report.stable ? " It attracts, but more slowly than any exponential."
-                         : " Its eigenvalues do not decide whether it attracts.";
+                         : " Its eigenvalues alone do not decide whether it attracts.";
   }
   const auto leading = std::ranges::find_if(report.eigenvalues, [](auto value) { return value != 0.0; });
   if (leading == report.eigenvalues.end()) return " Nothing moves near it.";

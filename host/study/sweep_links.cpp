@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "acflow/evaluate.hpp"
@@ -68,7 +69,7 @@ class EdgeLinker {
       : grid_(grid), pursuit_(pursuit), edge_(edge), ends_{edge.from, edge.to}, moving_(moving) {
     for (const int side : {0, 1}) {
       sets_[side] = limit_sets_of(points[ends_[side]]);
-      // A point that lies on a threshold may hold what is left there of a branch, and that leads nowhere.
+      // No branch leads on from a fold: see link_folds().
       std::erase_if(sets_[side],
                     [&](const LimitSet* set) { return is_at_rest(*set) == moving || is_one_sided(*set); });
     }
@@ -211,6 +212,7 @@ class GridLinker {
       }
     }
     for (const std::vector<SweepEvent>& events : result.events) link_returns(events, result);
+    link_folds(result);
     return result;
   }
 
@@ -296,6 +298,24 @@ class GridLinker {
       if (edges_[i].line == edges_[edge].line) changes.insert(changes.end(), events.begin(), events.end());
     }
     return changes;
+  }
+
+  /// A point that lies on a threshold holds the end of a branch: of the one that arrives there, if any does.
+  void link_folds(SweepLinks& result) const {
+    std::set<std::pair<std::size_t, int>> linked;
+    for (const bool begins : {false, true}) {
+      for (const std::vector<SweepEvent>& events : result.events) {
+        for (const SweepEvent& event : events) {
+          for (const std::size_t point : {event.edge.from, event.edge.to}) {
+            for (const LimitSet* set : limit_sets_of(std::as_const(points_[point]))) {
+              if (event.begins == begins && is_one_sided(*set) && event.set.point < points_.size() &&
+                  metric_.between(set->state, event.state) < 1e-3 && linked.emplace(point, set->id).second)
+                result.links.push_back({event.set, SetKey{point, set->id}});
+            }
+          }
+        }
+      }
+    }
   }
 
   /// An equilibrium that ceases to attract, lives on and attracts again is the same attractor.

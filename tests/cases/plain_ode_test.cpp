@@ -56,6 +56,23 @@ TEST(PlainOde, AHarvestAtTheLargestYieldLosesOnlyTheStocksBelowIt) {
   EXPECT_EQ(beyond.diverged, beyond.samples);
 }
 
+TEST(PlainOde, AFoldBesideACuspTakesNoStartBeyondItsSaddle) {
+  // Along y = x^2 the flow is x^2 (x - 1e-3), so only x below 1e-3 leads to the origin.
+  const auto result = basins(plane("-1e-3 * x^2 + x * y - x^5", "x^2 - y"), from({5e-4, 0, 2e-3, 0, 1, 1}));
+  EXPECT_EQ(result.labels[1], result.labels[2]);
+  EXPECT_NE(result.labels[0], result.labels[2]);
+}
+
+TEST(PlainOde, ASinkIsNoFoldForBeingNearItsSaddleInAWideRegion) {
+  const Model logistic = cubic(0, 1, -1, 0, 0, 1e8);
+  EXPECT_TRUE(only(basins(logistic, from({0.5, 1, 2})), Kind::equilibrium).stable);
+  EXPECT_TRUE(only(basins(cubic(0, 1e-6, -1, 0, 0, 1), from({1e-7, 0.5})), Kind::equilibrium).stable);
+}
+
+TEST(PlainOde, ACoordinateThatOnlyAPulseMovesIsNoPopulation) {
+  EXPECT_NEAR(state_at(scalar_ode("max(0, 1 - abs(t - 5))", 0, 1), {0}, 10)[0], 1, 1e-5);
+}
+
 TEST(PlainOde, LeavingTheRegionIsNotDivergence) {
   for (const double limit : {100.0, 1e9})
     EXPECT_NEAR(only(basins(cubic(limit, -1, 0, 0, 0, 1)), Kind::equilibrium).state[0], limit, 1e-9 * limit);

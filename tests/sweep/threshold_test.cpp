@@ -152,6 +152,13 @@ TEST(Thresholds, APitchforkAndAnExchangeOfStabilityAreNoFolds) {
   }
 }
 
+TEST(Thresholds, APointOnAFoldBelongsToTheBranchThatEndsThere) {
+  const SweepResult result = sweep(cubic(0, 0, -1, 0), grid_of({"a=-1:1:5"}));
+  EXPECT_EQ(threshold_near(result, ThresholdKind::fold, 0).gained.size(), 1);
+  ASSERT_EQ(result.points[2].attractors.size(), 1U);
+  EXPECT_EQ(result.points[2].attractors[0].id, result.points[3].attractors.at(0).id);
+}
+
 TEST(Thresholds, AnEquilibriumThatRunsOffToInfinityIsNoFold) {
   EXPECT_EQ(
       threshold_near(sweep(cubic(1, 0, 0, 0), grid_of({"b=-1:1:4"})), ThresholdKind::other, 0).lost.size(),
