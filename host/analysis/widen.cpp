@@ -262,7 +262,9 @@ class Widener {
 }  // namespace
 
 void widen(Engine& engine, Atlas& atlas, const Stage& stage, std::uint64_t workload) {
-  for (std::size_t label = 0; label < std::min<std::size_t>(atlas.limits.size(), 64); ++label) {
+  // Widening a region costs about as much as some hundreds of starts.
+  const std::size_t most = std::max<std::uint64_t>(64, workload / 512);
+  for (std::size_t label = 0; label < std::min(atlas.limits.size(), most); ++label) {
     if (atlas.limits[label].summary.stable) Widener(engine, atlas, stage, label, workload).run();
   }
   ++atlas.revision;

@@ -12,13 +12,20 @@ namespace {
 
 /// Looking at the lanes costs about as much as a cheap step, and a lane that has ended idles until the next
 /// look.
-int steps_between_looks(const Stage& stage, const Setting& setting) {
+int steps_between_looks(const KernelSource& kernel, const Stage& stage, const Setting& setting) {
   if (setting.frames > 1) return 1;
   int steps = 2;
   if (stage.method == Method::dop853) steps = 1;
   if (stage.method == Method::rk43 || stage.method == Method::slaved) steps = 3;
   if (stage.method == Method::tsit5 && stage.precision == Precision::float32) steps = 3;
   if (stage.method == Method::bs3 || stage.method == Method::rk4) steps = 4;
+  // Testing the regions of very many equilibria costs several steps. A set that moves needs its looks all the
+  // same.
+  std::size_t entries = 0;
+  for (const CaptureRegion& region : setting.regions)
+    entries += region.centre.size() + region.triangle.size();
+  const double look = static_cast<double>(entries) / static_cast<double>(5 * (kernel.field_cost + 10));
+  if (!setting.dither) steps = std::max(steps, std::min(16, static_cast<int>(3 * std::sqrt(look))));
   // Runs to a fixed time are longer than runs to capture, unless their steps are fixed and few.
   const bool long_run =
       setting.regions.empty() && stage.method != Method::rk4 && stage.method != Method::dop853;
@@ -50,7 +57,7 @@ std::vector<T> pack_setting(const KernelSource& kernel, const Stage& stage, cons
   values[Header::every] = setting.every;
   values[Header::frames] = setting.frames;
   values[Header::escape_radius] = std::isfinite(setting.escape_radius) ? setting.escape_radius : -1;
-  values[Header::round_steps] = steps_between_looks(stage, setting);
+  values[Header::round_steps] = steps_between_looks(kernel, stage, setting);
   // A warp pays for a refill in nearly every round, so a round costs it two cheap steps more. A set that
   // moves needs its frequent looks all the same.
   if (kernel.target == Target::gpu && setting.frames == 1 && !setting.dither &&

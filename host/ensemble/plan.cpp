@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "acflow/error.hpp"
 #include "analysis/explore.hpp"
@@ -42,6 +43,13 @@ Points pilot_starts(const StartSource& source, const Engine& engine) {
   starts.conservativeResize(Eigen::NoChange, starts.cols() + given.cols());
   starts.rightCols(given.cols()) = given;
   return starts;
+}
+
+std::ptrdiff_t reached_once(std::span<const std::int32_t> labels) {
+  std::map<std::int32_t, int> counts;
+  for (const std::int32_t label : labels) ++counts[label];
+  return std::ranges::count_if(counts,
+                               [](const auto& entry) { return entry.first >= 0 && entry.second == 1; });
 }
 
 /// The steps within which this share of the decided starts ended.
@@ -132,6 +140,15 @@ void Plan::discover() {
     schedule.careful[0].max_steps = std::min(schedule.careful[0].max_steps, 2000 + 4 * pilot_steps_);
   }
   schedule.fast = schedule.careful[0];
+  // Limits that just one start reached are a sign of more that none did, and in the main run each start of
+  // those would cost the whole budget.
+  std::vector<std::int32_t> labels = pilot.labels;
+  const std::size_t most = std::min<std::uint64_t>(source.size(), 16384);
+  for (std::size_t count = labels.size(); count < most && reached_once(labels) >= 3;) {
+    count = std::min(4 * count, most);
+    labels = explore(engine, atlas, schedule.careful[0], start_points(source, source.subsample(count)), false)
+                 .labels;
+  }
 }
 
 bool Plan::revise(const Points& starts) {

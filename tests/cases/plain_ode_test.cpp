@@ -73,6 +73,18 @@ TEST(PlainOde, ACoordinateThatOnlyAPulseMovesIsNoPopulation) {
   EXPECT_NEAR(state_at(scalar_ode("max(0, 1 - abs(t - 5))", 0, 1), {0}, 10)[0], 1, 1e-5);
 }
 
+TEST(PlainOde, MoreSinksThanThePilotReachesAreAllFound) {
+  std::string equations = "variables = ['a', 'b', 'c', 'd', 'e', 'f', 'g']\n";
+  for (const char letter : std::string("abcdefg")) {
+    std::string lines = "equations.X = 'X - X^3'\nregion.X = [-1, 1]\n";
+    std::ranges::replace(lines, 'X', letter);
+    equations += lines;
+  }
+  const auto result = basins(Model::parse(equations));
+  ASSERT_EQ(result.attractors.size(), 128U);
+  for (const Attractor& attractor : result.attractors) EXPECT_NEAR(attractor.fraction, 1.0 / 128, 1e-3);
+}
+
 TEST(PlainOde, LeavingTheRegionIsNotDivergence) {
   for (const double limit : {100.0, 1e9})
     EXPECT_NEAR(only(basins(cubic(limit, -1, 0, 0, 0, 1)), Kind::equilibrium).state[0], limit, 1e-9 * limit);
