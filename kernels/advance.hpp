@@ -62,7 +62,7 @@ class Ensemble {
   }
 
   ACFLOW_INLINE void refill(Mask vacant) {
-    for (u64 set = lanes_of(vacant); set != 0;) {
+    for (auto set = lanes_of(vacant); set != 0;) {
       const int lane = pop_lane<Real>(set);
       const int member = member_[lane] = queue_.next();
       if (member < 0) {
@@ -88,7 +88,7 @@ class Ensemble {
 
   ACFLOW_INLINE void write_frame(Mask due) {
     const auto frames = static_cast<u64>(lanes_.setting[Header::frames]);
-    for (u64 set = lanes_of(due); set != 0;) {
+    for (auto set = lanes_of(due); set != 0;) {
       const int lane = pop_lane<Real>(set);
       T* row =
           members_.states + (member_[lane] * frames + static_cast<u32>(lanes_.frame.get(lane))) * dimension;
@@ -99,7 +99,7 @@ class Ensemble {
 
   ACFLOW_INLINE void write_ends(Mask ended, const Real& labels) {
     const auto round_steps = static_cast<u32>(lanes_.setting[Header::round_steps]);
-    for (u64 set = lanes_of(ended); set != 0;) {
+    for (auto set = lanes_of(ended); set != 0;) {
       const int lane = pop_lane<Real>(set);
       const int member = member_[lane];
       if (members_.labels) members_.labels[member] = static_cast<int>(labels.get(lane));
@@ -109,7 +109,7 @@ class Ensemble {
   }
 
   ACFLOW_INLINE void suspend(Mask paused) {
-    for (u64 set = lanes_of(paused); set != 0;) {
+    for (auto set = lanes_of(paused); set != 0;) {
       const int lane = pop_lane<Real>(set);
       const int member = member_[lane];
       members_.labels[member] = running;

@@ -6,6 +6,18 @@
 
 namespace acflow::kernels {
 
+/// Has a bit for each lane of a pack.
+template <bool wide>
+struct LaneSet {
+  using Type = u64;
+};
+#if defined(ACFLOW_VECTORS)
+template <>
+struct LaneSet<true> {
+  using Type = unsigned __int128;
+};
+#endif
+
 /// I is 0, 1, ... for the registers.
 template <class T, int Width, int... I>
 struct Pack {
@@ -15,6 +27,7 @@ struct Pack {
   template <class U>
   using OneRegister = Pack<U, Width == 1 ? 1 : Width * sizeof(T) / sizeof(U), 0>;
   static constexpr int lanes = Width * static_cast<int>(sizeof...(I));
+  using Set = typename LaneSet<(lanes > 64)>::Type;
   static constexpr bool single = sizeof(T) == 4;
   /// How many running sums fit in the machine's registers, with room for their operands.
   static constexpr int accumulators = Width * sizeof(T) == 64 ? 20 : 10;
@@ -30,7 +43,9 @@ struct Pack {
     }
     friend ACFLOW_INLINE Mask operator!(Mask a) { return {{Register::invert(a.part[I])...}}; }
     /// A bit for each lane that is set.
-    friend ACFLOW_INLINE u64 lanes_of(Mask a) { return ((Register::lanes(a.part[I]) << (I * Width)) | ...); }
+    friend ACFLOW_INLINE Set lanes_of(Mask a) {
+      return ((Set{Register::lanes(a.part[I])} << (I * Width)) | ...);
+    }
     friend ACFLOW_INLINE bool any(Mask a) { return Register::lanes((a.part[I] | ...)) != 0; }
   };
 
@@ -136,10 +151,14 @@ ACFLOW_INLINE void set_part(Real& pack, int part, const Part& value) {
 
 /// Takes the lowest lane out of a set from lanes_of().
 template <class Real>
-ACFLOW_INLINE int pop_lane(u64& set) {
+ACFLOW_INLINE int pop_lane(typename Real::Set& set) {
   int lane = 0;
 #if !defined(__CUDACC_RTC__)
-  if constexpr (Real::lanes > 1) lane = __builtin_ctzll(set);
+  if constexpr (Real::lanes > 64) {
+    lane = u64(set) != 0 ? __builtin_ctzll(u64(set)) : 64 + __builtin_ctzll(u64(set >> 64));
+  } else if constexpr (Real::lanes > 1) {
+    lane = __builtin_ctzll(set);
+  }
 #endif
   set &= Real::lanes > 1 ? set - 1 : 0;
   return lane;

@@ -71,7 +71,7 @@ Layout choose_layout(const Routines& routines, std::size_t field_cost, Method me
   if (step_cost * registers <= 1200) return {true, true, true, registers};
   // Between calls of the field the state is in memory, where short loops serve it best. Double precision also
   // runs the few long trajectories that plan a run, which each further register slows.
-  const int most = precision == Precision::float32 ? 4 : 3;
+  const int most = precision == Precision::float64 ? 3 : step_cost <= 800 ? 6 : 4;
   return {true, false, false, step_cost <= 2000 ? most : step_cost <= 6000 ? 2 : 1};
 }
 
