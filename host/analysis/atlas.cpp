@@ -31,7 +31,7 @@ bool moves(const Limit& limit) {
 
 Atlas::Atlas(const Model& model, const Points& starts, bool thorough)
     : dynamics_(model), thorough_(thorough) {
-  base_ = base_setting(dynamics_, {starts.data(), static_cast<std::size_t>(starts.size())}, starts.rows());
+  base_ = base_setting(dynamics_, starts);
   base_.periods = {dynamics_.periods().begin(), dynamics_.periods().end()};
   scales = base_.scales;
   sizes = Vector::Ones(dynamics_.dimension());
@@ -288,7 +288,7 @@ void Atlas::narrow(std::size_t label) {
   limit.wides.clear();
   if (limit.summary.kind == Kind::equilibrium && !is_fold(limit)) {
     limit.wides = limit.cores;
-    for (double& entry : limit.wides[0].triangle) entry *= core_share;
+    shrink_region(limit.wides[0], core_share);
   }
   ++revision;
 }

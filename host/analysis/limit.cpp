@@ -96,6 +96,12 @@ CaptureRegion ellipsoid_region(const Dynamics& dynamics, const Vector& centre, c
   return region;
 }
 
+void shrink_region(CaptureRegion& region, double ratio) {
+  for (auto* shape : {&region.diagonal, &region.triangle}) {
+    for (double& entry : *shape) entry *= ratio;
+  }
+}
+
 Matrix ellipsoid_shape(const CaptureRegion& region, int dimension) {
   Matrix shape = Matrix::Zero(dimension, dimension);
   const double* entry = region.triangle.data();

@@ -28,6 +28,8 @@ Vector view_difference(const Dynamics& dynamics, const Vector& a, const Vector& 
 /// The region |shape (natural - centre)| <= 1, for an upper triangular shape.
 CaptureRegion ellipsoid_region(const Dynamics& dynamics, const Vector& centre, const Matrix& shape);
 Matrix ellipsoid_shape(const CaptureRegion& region, int dimension);
+/// Divides the lengths of all its axes by `ratio`. Its bounds stay.
+void shrink_region(CaptureRegion& region, double ratio);
 /// Bounds one entry of the view, in absolute terms.
 void bound_region(CaptureRegion& region, int entry, double low, double high);
 /// Keeps a region to the starts that lie exactly on a wall (side +1 or -1) of an actor coordinate, or off

@@ -13,6 +13,10 @@ inline constexpr int large_dimension = 40;
 /// A setting with the model's parameters, and with error scales that suit these starts (barrier rows of
 /// `width`).
 Setting base_setting(const Dynamics& dynamics, std::span<const double> starts, std::size_t width);
+/// The same for starts that are a column each.
+inline Setting base_setting(const Dynamics& dynamics, const Matrix& starts) {
+  return base_setting(dynamics, {starts.data(), static_cast<std::size_t>(starts.size())}, starts.rows());
+}
 
 /// Whether a plain ODE's coordinate stays at 0 once it is there, as a population does, at each of these
 /// states.

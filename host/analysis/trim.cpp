@@ -18,12 +18,6 @@ struct LabelledStarts {
   std::vector<std::int32_t> labels;
 };
 
-void shrink(CaptureRegion& region, double ratio) {
-  for (auto* shape : {&region.diagonal, &region.triangle}) {
-    for (double& entry : *shape) entry *= ratio;
-  }
-}
-
 LabelledStarts near_boundaries(const Flow& flow, const Points& starts, std::span<const std::int32_t> labels,
                                Eigen::Index pairs) {
   std::vector<Eigen::Index> firsts, seconds;
@@ -56,6 +50,7 @@ LabelledStarts near_boundaries(const Flow& flow, const Points& starts, std::span
 
 void trim_wides(Engine& engine, Atlas& atlas, const Stage& stage, const Points& starts,
                 std::span<const std::int32_t> labels, Eigen::Index pairs) {
+  if (std::ranges::adjacent_find(labels, std::not_equal_to()) == labels.end()) return;
   Flow flow{&engine, &atlas.dynamics(), stage, atlas.setting(Regions::cores)};
   if (atlas.dynamics().actors() == 0) flow.setting.escape_radius = escape_factor * atlas.span();
   LabelledStarts suspects = near_boundaries(flow, starts, labels, pairs);
@@ -66,7 +61,7 @@ void trim_wides(Engine& engine, Atlas& atlas, const Stage& stage, const Points& 
     for (std::size_t label = 0; label < atlas.limits.size(); ++label) {
       if (!atlas.limits[label].summary.stable) continue;
       for (CaptureRegion region : atlas.limits[label].wides) {
-        shrink(region, 1 / margin);
+        shrink_region(region, 1 / margin);
         region.label = static_cast<std::int32_t>(label);
         flow.setting.regions.push_back(std::move(region));
       }
@@ -83,7 +78,7 @@ void trim_wides(Engine& engine, Atlas& atlas, const Stage& stage, const Points& 
       takers.insert(ends.labels[k]);
     }
     for (const std::int32_t label : takers) {
-      for (CaptureRegion& region : atlas.limits[label].wides) shrink(region, trim_ratio);
+      for (CaptureRegion& region : atlas.limits[label].wides) shrink_region(region, trim_ratio);
       if (round == most_trims) atlas.narrow(label);
     }
     if (round == most_trims) return;

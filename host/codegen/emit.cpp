@@ -46,24 +46,21 @@ class StatementWriter {
   StatementWriter(const Routines& routines, ConstantPool& pool)
       : routines_(routines), graph_(routines.graph), pool_(pool) {}
 
-  /// From here on, statements are about register `p` of the pack, and have the type Part.
-  void begin_register() { first_of_register_ = written_.size(); }
+  /// From here on, statements are about register `p` of the pack, and have the type Part. The `wide` values,
+  /// in order, are those of the whole pack.
+  void begin_register(std::span<const Node> wide) { wide_ = wide; }
 
   std::string statement(Node node) {
-    const std::string text =
-        fmt::format("    const {} v{} = {};\n", type(), index_of(node), expression(node));
-    written_.emplace(node, written_.size());
-    return text;
+    return fmt::format("    const {} v{} = {};\n", type(), index_of(node), expression(node));
   }
 
   std::string assignment(std::string_view array, std::size_t i, Node node) {
-    return fmt::format(
-        fmt::runtime(first_of_register_ ? "    set_part({}[{}], p, {});\n" : "    {}[{}] = {};\n"), array, i,
-        name(node));
+    return fmt::format(fmt::runtime(wide_ ? "    set_part({}[{}], p, {});\n" : "    {}[{}] = {};\n"), array,
+                       i, name(node));
   }
 
  private:
-  [[nodiscard]] std::string_view type() const { return first_of_register_ ? "Part" : "Real"; }
+  [[nodiscard]] std::string_view type() const { return wide_ ? "Part" : "Real"; }
 
   [[nodiscard]] std::string variable(int i) const {
     if (i < routines_.dimension) return fmt::format("in[{}]", i);
@@ -81,7 +78,7 @@ class StatementWriter {
     if (graph_.uniform(node)) return fmt::format("{}(context.constants[{}])", type(), pool_.index(node));
     const bool given = graph_.op(node) == Op::variable;
     const std::string text = given ? variable(graph_.leaf_index(node)) : fmt::format("v{}", index_of(node));
-    const bool wider = first_of_register_ && (given || written_.at(node) < *first_of_register_);
+    const bool wider = wide_ && (given || std::ranges::binary_search(*wide_, node));
     return wider ? fmt::format("part_of<Part>({}, p)", text) : text;
   }
 
@@ -113,9 +110,7 @@ class StatementWriter {
   const Routines& routines_;
   const Graph& graph_;
   ConstantPool& pool_;
-  /// Each value's place among the statements.
-  std::map<Node, std::size_t> written_;
-  std::optional<std::size_t> first_of_register_;
+  std::optional<std::span<const Node>> wide_;
 };
 
 /// Gives each value a slot from its instruction to its last use.
@@ -238,7 +233,7 @@ std::string emit_statements(const Routines& routines, std::span<const Node> outp
     text +=
         "    using Part = typename Real::template OneRegister<T>;\n    ACFLOW_ROLLED\n"
         "    for (int p = 0; p < Real::lanes / Part::lanes; ++p) {\n";
-    writer.begin_register();
+    writer.begin_register(together);
     for (const Node node : nodes) {
       if (!std::ranges::binary_search(together, node)) text += writer.statement(node);
     }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "acflow/error.hpp"
+#include "analysis/scales.hpp"
 #include "ensemble/checkpoint.hpp"
 #include "ensemble/report.hpp"
 #include "ensemble/stages.hpp"
@@ -211,7 +212,7 @@ std::unique_ptr<Engine> make_basins_engine(const Model& model, const BasinsOptio
                                            std::vector<std::string>& notes) {
   check_basins_input(model, options);
   const Stage careful = exploring_stage(model, options, source);
-  const Setting setting = Atlas(model, region_starts(source, 16), false).setting(Regions::cores);
+  const Setting setting = base_setting(Dynamics(model), region_starts(source, 16));
   return make_engine(
       {model, options, {}, workload, {fast_stages(model, setting, options, careful).front(), careful}},
       notes);

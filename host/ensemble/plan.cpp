@@ -84,17 +84,6 @@ void check_basins_input(const Model& model, const BasinsOptions& options) {
   if (!model.is_actor_critic()) check_periods(Dynamics(model));
 }
 
-Points region_starts(const StartSource& source, std::size_t count) {
-  Points starts(source.sampler().dimension, count);
-  source.sampler().fill(0, count, starts.data());
-  return starts;
-}
-
-Points start_points(const StartSource& source, std::span<const std::uint64_t> numbers) {
-  return Eigen::Map<const Points>(source.rows(numbers).data(), source.sampler().dimension,
-                                  static_cast<Eigen::Index>(numbers.size()));
-}
-
 Plan::Plan(const Model& model, const BasinsOptions& options, const StartSource& source, Engine& engine)
     : options(options), source(source), engine(engine), atlas(model, pilot_starts(source, engine), true) {}
 

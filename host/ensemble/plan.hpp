@@ -23,10 +23,6 @@ struct Schedule {
 /// Throws InputError if the model has no basins, or if an option does not apply to them.
 void check_basins_input(const Model& model, const BasinsOptions& options);
 
-/// The first starts of the model's region.
-Points region_starts(const StartSource& source, std::size_t count);
-Points start_points(const StartSource& source, std::span<const std::uint64_t> numbers);
-
 class Plan {
  public:
   /// An empty plan, to be made or restored.

@@ -81,11 +81,11 @@ bool has_moderate_numbers(const Routines& routines, const Setting& setting) {
 Stage exploring_stage(const Model& model, const BasinsOptions& options, const StartSource& source) {
   if (options.method != Method::automatic) return careful_stage(options.method);
   // A plain ODE has no known slow rate to compare with, so its stiffness shows only as it is explored.
-  std::vector<double> starts(std::size_t{9} * source.sampler().dimension);
-  source.sampler().fill(0, 9, starts.data());
-  const bool stiff = model.is_actor_critic() &&
-                     fastest_rate(Dynamics(model), starts, source.sampler().dimension) >
-                         80 * model.parameter("actor.rate") * std::max(1.0, source.sampler().dimension / 8.0);
+  const Points starts = region_starts(source, 9);
+  const bool stiff =
+      model.is_actor_critic() &&
+      fastest_rate(Dynamics(model), {starts.data(), static_cast<std::size_t>(starts.size())}, starts.rows()) >
+          80 * model.parameter("actor.rate") * std::max(1.0, source.sampler().dimension / 8.0);
   return careful_stage(stiff ? Method::rosenbrock : Method::tsit5);
 }
 

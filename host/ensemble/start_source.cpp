@@ -182,6 +182,17 @@ std::vector<std::uint64_t> StartSource::subsample(std::size_t count) const {
   return numbers;
 }
 
+Points region_starts(const StartSource& source, std::size_t count) {
+  Points starts(source.sampler().dimension, count);
+  source.sampler().fill(0, count, starts.data());
+  return starts;
+}
+
+Points start_points(const StartSource& source, std::span<const std::uint64_t> numbers) {
+  return Eigen::Map<const Points>(source.rows(numbers).data(), source.sampler().dimension,
+                                  static_cast<Eigen::Index>(numbers.size()));
+}
+
 RunRecord make_record(const Model& model, const EnsembleOptions& options, const Engine& engine,
                       const Stage& stage, std::vector<std::string> notes) {
   return {.model = model,

@@ -1,6 +1,7 @@
 // The starts of a run, sampled or given, behind one interface.
 #pragma once
 
+#include "analysis/flow.hpp"
 #include "backend/engine.hpp"
 #include "backend/sampler.hpp"
 #include "model/dynamics.hpp"
@@ -70,6 +71,10 @@ class StartSource {
   /// Empty unless the starts are stored.
   std::vector<double> rows_;
 };
+
+/// The first starts of the model's region.
+Points region_starts(const StartSource& source, std::size_t count);
+Points start_points(const StartSource& source, std::span<const std::uint64_t> numbers);
 
 /// The record of a run, but for its times.
 RunRecord make_record(const Model& model, const EnsembleOptions& options, const Engine& engine,

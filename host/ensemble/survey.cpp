@@ -55,19 +55,17 @@ class Surveyor {
     RunOptions actual = options_;
     actual.backend = engine_->backend();
     seeds_ = region_starts(source_, 24);
-    fast_ = fast_stages(first_model_, Atlas(first_model_, seeds_, false).setting(Regions::cores), actual,
-                        careful_)
-                .front();
+    fast_ = fast_stages(first_model_, base_setting(Dynamics(first_model_), seeds_), actual, careful_).front();
     fast_.max_steps = light_steps / 3;
     audited_ = source_.subsample(std::clamp<std::uint64_t>(source_.size() / 256, 16, 256));
     audit_starts_ = start_points(source_, audited_);
     record_ = make_record(first_model_, options_, *engine_, fast_, {});
     // With few points or many starts, the full plan costs little and pays for itself.
-    light_ = survey.points > 64 && source_.size() <= (1U << 17) && !options.target_error &&
-             !options.max_time && Dynamics(first_model_).dimension() <= large_dimension;
+    const bool few_starts = source_.size() <= (1U << 17) && !options.target_error;
+    light_ = survey.points > 64 && few_starts && !options.max_time &&
+             Dynamics(first_model_).dimension() <= large_dimension;
     // Making a full plan keeps only one thread busy, so with few starts each thread takes points of its own.
-    if (engine_->backend() != Backend::cuda && !options.cluster && !options.target_error &&
-        source_.size() <= (1U << 17))
+    if (engine_->backend() != Backend::cuda && !options.cluster && few_starts)
       own_engines_.resize(std::min<std::size_t>(thread_count(options.threads), survey.points));
   }
 

@@ -97,8 +97,7 @@ class CycleFollower {
   [[nodiscard]] double wanted() const { return std::min(5e-7, 1e-4 * span(0, 1)); }
 
   [[nodiscard]] Flow flow_of(const Dynamics& dynamics, const Points& states) const {
-    Setting setting =
-        base_setting(dynamics, {states.data(), static_cast<std::size_t>(states.size())}, states.rows());
+    Setting setting = base_setting(dynamics, states);
     setting.periods.assign(dynamics.periods().begin(), dynamics.periods().end());
     return {engine_.get(), &dynamics, careful_stage(settings_.method), setting};
   }
