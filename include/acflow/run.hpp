@@ -18,10 +18,11 @@ namespace acflow {
 enum class Backend { automatic, cuda, cpu, reference };
 enum class Precision { automatic, float32, float64 };
 enum class Sampling { sobol, random };
-/// Bogacki-Shampine 3(2), RK4 with an error estimate, Tsitouras 5(4), Dormand-Prince 8(5), fixed-step RK4,
-/// a stiff Rosenbrock-W 3(2), and Taylor's method at an order that suits the tolerance. `slaved` cannot be
-/// asked for: it is rk43 with the law at its fixed point, which basins() uses where the law is so fast that
-/// this errs less than a step does.
+/// Bogacki-Shampine 3(2), a 4(3) pair that is stable at long steps, Tsitouras 5(4), Dormand-Prince 8(5),
+/// fixed-step RK4, a stiff Rosenbrock-W 3(2), and Taylor's method at an order that suits the tolerance, which
+/// `taylor_mixed` runs with its higher coefficients in single precision. `slaved` cannot be asked for: it is
+/// rk43 with the law at its fixed point, which basins() uses where the law is so fast that this errs less
+/// than a step does.
 enum class Method { automatic, bs3, rk43, tsit5, dop853, rk4, rosenbrock, slaved, taylor, taylor_mixed };
 
 /// The spellings of the command line and of JSON results.
