@@ -29,8 +29,7 @@ std::vector<double> find_carried(const Model& model, const Starts& starts, std::
   std::vector<std::size_t> places;
   for (const int index : carried) {
     const std::string& name = definition.parameter_names[index];
-    if (name == "actor.radius")
-      throw InputError("actor.radius cannot differ from start to start; run each value by itself");
+
     places.push_back(coordinates + (std::ranges::find(starts.parameters, name) - starts.parameters.begin()));
   }
   const bool all_given = carried.size() == starts.parameters.size();
@@ -39,6 +38,12 @@ std::vector<double> find_carried(const Model& model, const Starts& starts, std::
     for (std::size_t k = 0; k < carried.size(); ++k)
       values[k * count + row] =
           own ? own->data().parameters[carried[k]] : starts.values[row * columns + places[k]];
+  }
+  for (std::size_t k = 0; k < carried.size(); ++k) {
+    if (definition.parameter_names[carried[k]] != "actor.radius") continue;
+    const auto differs = [&](double radius) { return radius != model.data().parameters[carried[k]]; };
+    if (places[k] < columns || std::ranges::any_of(std::span(values).subspan(k * count, count), differs))
+      throw InputError("actor.radius cannot differ from start to start; run each value by itself");
   }
   return values;
 }

@@ -65,6 +65,20 @@ TEST(Repeatable, SampledStartsAreTheOnesThatSampleStartsGives) {
   }
 }
 
+TEST(GivenStarts, MayCarryAParameterOfTheRadiusOnlyIfThatStaysTheSame) {
+  const Model model = Model::parse(
+      "states = ['a', 'b']\nactions = ['x', 'y']\nparameters.reach = 2\nactor.radius = 'reach'\n"
+      "actor.features = {a = [-1, 1], b = [-1, 1]}\ncritic.features = {a = [-1, 1], b = [-1, 1]}\n"
+      "rewards = {a = [0, 1], b = [1, 0]}\nchain.rates = {a.b = [1, 2], b.a = [2, 1]}\n");
+  IntegrateOptions options;
+  options.until = 1;
+  const State plain = state_at(model, {0.5, 0, 0.3, 0.7}, 1);
+  options.starts = Starts{{0.5, 0, 0.3, 0.7, 2}, {"reach"}};
+  EXPECT_LT(distance(integrate(model, options).final_state(0), plain), 1e-6);
+  options.starts->values.back() = 3;
+  EXPECT_THROW(integrate(model, options), InputError);
+}
+
 TEST(Checkpoint, AStoppedRunResumesToTheSameResult) {
   const Folder folder;
   for (const char* name : {"hub-spoke", "fatigue-cycle", "tabular"}) {
